@@ -1,0 +1,4 @@
+from pi_ledger.cli import main
+
+if __name__ == "__main__":
+    main()

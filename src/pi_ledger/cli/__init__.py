@@ -1,0 +1,65 @@
+"""The command line. A command's module is imported only when it runs: start-up is most of a small query."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from pi_ledger import __version__
+from pi_ledger.cli.options import json_option, sessions_option
+from pi_ledger.errors import LedgerError
+
+_MODULES = {
+    "history": ("usage", "sessions", "search"),
+    "inspect": ("profile", "sources", "tools"),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _MODULES.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in _MODULES.items():
+            if cmd_name in names:
+                command: click.Command = getattr(import_module(f"pi_ledger.cli.{module}"), cmd_name)
+                return command
+        return None
+
+
+@click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="pi-ledger")
+@sessions_option
+@json_option
+@click.pass_context
+def cli(context: click.Context, folder: Path | None, as_json: bool) -> None:
+    """See what the Pi coding agent sent, what it did and where each dollar went.
+
+    With no command: an overview of your history, or of a built-in demo when there is none.
+
+    SESSION is a Pi session file, a journal, an id or unique id prefix, `last` or `demo`.
+    """
+    if context.invoked_subcommand is None:
+        from pi_ledger.cli.overview import overview
+
+        overview(folder, as_json)
+    else:  # options given before the command count as its own
+        context.default_map = {context.invoked_subcommand: {"folder": folder, "as_json": as_json}}
+
+
+def main() -> None:
+    gc.disable()  # commands are short and build large structures with few cycles; collecting only rescans them
+    try:
+        cli(prog_name="pi-ledger")
+    except (LedgerError, OSError) as error:
+        from pi_ledger.views.document import printable
+
+        named = isinstance(error, OSError) and error.filename
+        message = (
+            f"{os.fsdecode(error.filename)}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
+        )
+        print(f"pi-ledger: {printable(message)}", file=sys.stderr)
+        sys.exit(2)

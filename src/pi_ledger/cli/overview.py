@@ -1,0 +1,65 @@
+"""The bare command: history at a glance, and a look into its dearest session."""
+
+from pathlib import Path
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.analysis.findings import find
+from pi_ledger.analysis.spend import spend
+from pi_ledger.cli.history import history_of
+from pi_ledger.cli.output import print_json, show
+from pi_ledger.model.units import dollars, plural
+from pi_ledger.sources.history import History
+from pi_ledger.sources.load import DEMO_FILE, load
+from pi_ledger.views.document import Document, Heading, Line
+from pi_ledger.views.history import recent_days, sessions_table, short_ids, spend_table
+from pi_ledger.views.listing import listed
+from pi_ledger.views.profile import bill, findings_part, kinds_table, profile_document, profile_json
+
+_ROWS = 5
+_MAX_LOOKED_INTO_BYTES = 32 << 20  # keeps the overview quick; `profile` takes any size
+
+
+def overview(folder: Path | None, as_json: bool) -> None:
+    history = history_of(folder)
+    if history.sessions:
+        _history(history, as_json)
+        return
+    analysis = Analysis(load(DEMO_FILE, keep_text=False))
+    if as_json:
+        print_json({"demo": True, **profile_json(analysis, find(analysis))})
+        return
+    notice = f"No Pi sessions in {history.root}, so this is the built-in demo: a real Pi run with a scripted model."
+    hint = "Try `pi-ledger sources demo`, or point --sessions at your session files."
+    show([Line(notice, "warning"), *profile_document(analysis, find(analysis)[:_ROWS], 8), Heading("Next"), Line(hint)])
+
+
+def _history(history: History, as_json: bool) -> None:
+    days, models, projects = (spend(history, by) for by in ("day", "model", "project"))
+    costs = {path: sum(bucket[7] for bucket in summary.buckets) for path, summary in history.sessions.items()}
+    dearest = listed(history, sorted(costs, key=lambda path: (-costs[path], path))[:_ROWS])
+    if as_json:
+        groups = {"models": models.as_json()["rows"], "projects": projects.as_json()["rows"]}
+        print_json({"demo": False, **days.as_json(), **groups, "dearest": dearest})
+        return
+    ids = short_ids([summary.id for summary in history.sessions.values()])
+    document: Document = [
+        Heading(f"{plural(len(history.sessions), 'session')} in {history.root}"),
+        *bill(days.totals, days.unpriced),
+        *recent_days(days),
+        Heading("Models"),
+        spend_table(models, _ROWS, brief=True),
+        Heading("Projects"),
+        spend_table(projects, _ROWS, brief=True),
+        Heading("Dearest sessions"),
+        sessions_table(dearest, ids),
+    ]
+    for row in [row for row in dearest if Path(row.path).stat().st_size <= _MAX_LOOKED_INTO_BYTES][:1]:
+        analysis = Analysis(load(Path(row.path), keep_text=False))
+        document += [
+            Heading(f"Inside {ids[row.id]}, {dollars(analysis.totals.cost)}"),
+            kinds_table(analysis),
+            Heading("What to change"),
+            *findings_part(find(analysis)[:3], analysis.session),
+            Line(f"More: pi-ledger profile {ids[row.id]}", "quiet"),
+        ]
+    show(document)

@@ -1,0 +1,1 @@
+"""Typed data about a session. No I/O."""

@@ -1,0 +1,26 @@
+"""Why a call failed, in a fixed vocabulary that holds none of the user's text."""
+
+import re
+
+ABORTED = "aborted"
+_CAUSES = (
+    (ABORTED, r"(?:command|operation|request) (?:was )?aborted"),
+    ("timed out", r"timed out|timeout"),
+    ("text to replace not found", r"could not find (?:the exact text|edits?\[)"),
+    ("text to replace not unique", r"found \d+ occurrences"),
+    ("invalid arguments", r"validation failed|invalid arguments"),
+    ("unknown tool", r"^tool \S+ not found"),
+    ("file not found", r"enoent|no such file|file not found|path not found"),
+    ("permission denied", r"eacces|permission denied"),
+    ("command not found", r"command not found"),
+    ("blocked", r"\bblocked\b"),
+)
+
+
+def failure_cause(text: str) -> str:
+    ends = text.lower() if len(text) < 800 else f"{text[:400]}\n{text[-400:]}".lower()
+    exited = re.search(r"exited with code (\d{1,3})\s*$", ends)
+    for cause, pattern in _CAUSES[6:9] if exited else _CAUSES:
+        if re.search(pattern, ends):
+            return cause
+    return f"exit code {exited[1]}" if exited else "other"

@@ -1,0 +1,202 @@
+"""One session: what was sent, what came back and what it cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pi_ledger.model.usage import Totals, Usage
+
+ItemKind = Literal[
+    "system", "schema", "prompt", "reply", "thinking", "call", "result", "image", "summary", "shell", "injected", "stub"
+]
+Status = Literal["ok", "error", "aborted", "unanswered"]
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    """One piece of context. `text` is None where it was not recorded or not loaded."""
+
+    kind: ItemKind
+    name: str
+    size: int
+    weight: int
+    digest: int
+    text: str | None = None
+    position: int = 0  # of its entry in the file
+    stamp: int = 0  # Pi's timestamp on its message, which survives forks and migrations
+    call: ToolCall | None = None
+    path: str = ""  # the file that a system prompt block came from
+    matched: tuple[int, int] | None = None  # lines found in that file, and lines in all, where Pi did not name it
+
+
+@dataclass(slots=True, eq=False)
+class Link:
+    """A conversation, as its last item and all before it. Requests share the links that they have in common."""
+
+    item: Item
+    before: Link | None
+    depth: int
+
+
+def extend(link: Link | None, items: list[Item]) -> Link | None:
+    for item in items:
+        link = Link(item, link, link.depth + 1 if link else 1)
+    return link
+
+
+def items_after(link: Link | None, start: Link | None = None) -> list[Item]:
+    """The items of `link` that follow its ancestor `start`, oldest first."""
+    items = []
+    while link is not None and link is not start:
+        items.append(link.item)
+        link = link.before
+    return items[::-1]
+
+
+def common_start(left: Link | None, right: Link | None) -> Link | None:
+    while left is not right and left is not None and right is not None:
+        if left.depth >= right.depth:
+            left = left.before
+        else:
+            right = right.before
+    return left if left is right else None
+
+
+@dataclass(slots=True, eq=False)
+class ToolCall:
+    id: str
+    name: str
+    target: str = ""  # the path, command or pattern
+    lines: tuple[int, int] | None = None  # what a partial read asked for
+    arguments: Any = None
+    item: Item | None = None
+    results: list[Item] = field(default_factory=list)
+    status: Status = "unanswered"
+    cause: str = ""
+    started: float | None = None
+    ended: float | None = None
+    nested: list[ToolCall] = field(default_factory=list)
+    agents: list[SubAgent] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """One assistant message and the context that it answered."""
+
+    number: int
+    entry_id: str
+    position: int
+    stamp: int
+    started: float
+    ended: float
+    provider: str
+    model: str
+    api: str
+    usage: Usage
+    stop_reason: str
+    thinking_level: str
+    head: tuple[Item, ...]  # tool schemas and system prompt; empty in files that hold neither
+    context: Link | None
+    output: list[Item]
+    calls: list[ToolCall]
+    changes: frozenset[str]  # what happened to the history since the request before
+    error: str | None = None
+    retry: int = 0
+
+    @property
+    def status(self) -> Status:
+        return "error" if self.stop_reason == "error" else "aborted" if self.stop_reason == "aborted" else "ok"
+
+
+@dataclass(slots=True, eq=False)
+class Charge:
+    """Spend outside the session's own requests."""
+
+    kind: str  # compaction, branch_summary, cache_warm, subagent, tool, or a usage entry's own kind
+    name: str
+    time: float
+    position: int
+    provider: str
+    model: str
+    totals: Totals
+
+
+@dataclass(slots=True, eq=False)
+class SubAgent:
+    name: str
+    mode: str = "single"
+    task: str | None = None
+    status: Status = "ok"
+    charge: Charge | None = None  # None when its usage is recorded nowhere
+    session: Session | None = None
+    mark: int = 0  # identifies its first reply
+    file: str = ""  # its own session file, where the result names one
+
+
+@dataclass(slots=True, eq=False)
+class Event:
+    kind: str  # compaction, branch, model, thinking, edit, slimming, reload, gap and the like
+    time: float
+    position: int
+    detail: str = ""  # never the user's text
+    item: Item | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """A prompt and the requests that answered it."""
+
+    started: float
+    position: int
+    prompt: list[Item]
+    requests: list[Request] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Session:
+    id: str
+    started: float = 0.0
+    cwd: str = ""
+    name: str = ""
+    parent: str = ""  # the file that it was forked or started from
+    file: Path | None = None
+    requests: list[Request] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    charges: list[Charge] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    unlinked: list[SubAgent] = field(default_factory=list)
+    invoked_skills: set[str] = field(default_factory=set)  # by /skill:name
+    warnings: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<Session {self.id}: {len(self.requests)} requests, ${self.totals.cost:.2f}>"
+
+    @property
+    def totals(self) -> Totals:
+        return Totals.sum([*(Totals.of(r.usage) for r in self.requests), *(c.totals for c in self.charges)])
+
+    @property
+    def ended(self) -> float:
+        return max((request.ended for request in self.requests), default=self.started)
+
+    @property
+    def partial(self) -> bool:
+        """Whether a sub-agent ran whose usage is recorded nowhere."""
+        return any(agent.charge is None for agent in self.agents())
+
+    @property
+    def unpriced(self) -> list[str]:
+        own = {r.model for r in self.requests if not r.usage.cost.total and any(r.usage.tokens)}
+        return sorted(own | {c.model for c in self.charges if not c.totals.cost and any(c.totals.tokens)})
+
+    def calls(self) -> Iterator[ToolCall]:
+        for request in self.requests:
+            yield from request.calls
+
+    def agents(self) -> Iterator[SubAgent]:
+        for call in self.calls():
+            yield from call.agents
+        yield from self.unlinked

@@ -1,0 +1,37 @@
+"""Measuring text without a tokenizer."""
+
+import string
+
+from msgspec import Struct
+
+
+def _character_classes() -> bytes:
+    table = bytearray(b"." * 128 + b"u" * 128)
+    for characters, label in ((string.ascii_letters, "a"), (string.digits, "0"), (" \t\r", " "), ("\n", "n")):
+        for character in characters:
+            table[ord(character)] = ord(label)
+    return bytes(table)
+
+
+_CLASSES = _character_classes()
+
+
+class Withheld(Struct, frozen=True, gc=False):
+    """What a journal keeps in place of a text."""
+
+    bytes: int
+    weight: int
+    hash: str
+
+
+def weigh(data: bytes) -> int:
+    """A model-neutral guess at tokens, to be scaled by reported usage.
+
+    Tokenizers spend about one token on a word and far more per character on digits, punctuation and line breaks,
+    which is why one characters-per-token figure cannot fit both prose and tool output.
+    """
+    count = data.translate(_CLASSES).count
+    letters, marks, digits, breaks = count(b"a"), count(b"."), count(b"0"), count(b"n")
+    wide = 0 if data.isascii() else count(b"u")
+    spaces = len(data) - letters - marks - digits - breaks - wide
+    return round(letters * 0.22 + marks * 0.55 + digits + breaks * 1.3 + wide * 0.35 + spaces * 0.12)

@@ -1,0 +1,97 @@
+"""Tokens and dollars."""
+
+from collections.abc import Iterable
+from typing import Annotated, Self
+
+from msgspec import Meta, Struct, to_builtins
+
+# Bounds keep sums exact and printable; a figure beyond them is damage, not usage.
+Tokens = Annotated[int, Meta(ge=-(10**12), le=10**12)]
+Dollars = Annotated[float, Meta(ge=-1e12, le=1e12)]
+
+
+class Cost(Struct, rename="camel", frozen=True, gc=False):
+    input: Dollars = 0.0
+    output: Dollars = 0.0
+    cache_read: Dollars = 0.0
+    cache_write: Dollars = 0.0
+    total: Dollars = 0.0
+
+
+class Usage(Struct, rename="camel", frozen=True, gc=False):
+    """One bill as Pi stores it. `reasoning` is part of `output`, `cache_write1h` of `cache_write`."""
+
+    input: Tokens = 0
+    output: Tokens = 0
+    cache_read: Tokens = 0
+    cache_write: Tokens = 0
+    cost: Cost = Cost()
+    total_tokens: Tokens | None = None
+    reasoning: Tokens | None = None
+    cache_write1h: Tokens | None = None
+
+    @property
+    def tokens(self) -> tuple[int, int, int, int]:
+        return self.input, self.output, self.cache_read, self.cache_write
+
+    @property
+    def fresh_input(self) -> int:
+        """Input that was neither read from the cache nor written to it. Old Gemini bills count reads twice."""
+        if self.cache_read and self.total_tokens == self.input + self.output + self.cache_write:
+            return max(self.input - self.cache_read, 0)
+        return max(self.input, 0)
+
+    @property
+    def prompt(self) -> int:
+        """The size of the request, in tokens."""
+        return self.fresh_input + max(self.cache_read, 0) + max(self.cache_write, 0)
+
+    @property
+    def impossible(self) -> bool:
+        return min(self.tokens) < 0 or self.cost.total < 0
+
+
+class Totals(Struct, rename="camel", gc=False):
+    requests: int = 0
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float = 0.0
+
+    @classmethod
+    def of(cls, usage: Usage, requests: int = 1) -> Self:
+        return cls(requests, *usage.tokens, usage.cost.total)
+
+    @classmethod
+    def sum(cls, parts: Iterable["Totals"]) -> Self:
+        totals = cls()
+        for part in parts:
+            totals.add(part)
+        return totals
+
+    def as_json(self) -> dict[str, float]:
+        return dict(to_builtins(self))
+
+    def add(self, other: "Totals") -> None:
+        self.requests += other.requests
+        self.input += other.input
+        self.output += other.output
+        self.cache_read += other.cache_read
+        self.cache_write += other.cache_write
+        self.cost += other.cost
+
+    @property
+    def tokens(self) -> tuple[int, int, int, int]:
+        return self.input, self.output, self.cache_read, self.cache_write
+
+    @property
+    def all_tokens(self) -> int:
+        return sum(self.tokens)
+
+    @property
+    def cache_hit_rate(self) -> float | None:
+        """Reads over all input, writes included; None when nothing was sent."""
+        reads = max(self.cache_read, 0)
+        sent = max(self.input, 0) + reads + max(self.cache_write, 0)
+        return reads / sent if sent else None

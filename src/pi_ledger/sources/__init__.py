@@ -1,0 +1,1 @@
+"""Pi session files and journals in, Session and history out."""

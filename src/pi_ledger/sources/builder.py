@@ -1,0 +1,264 @@
+"""Entries in, Session out, one entry at a time and in time that does not grow with the history."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from pi_ledger.model.failure import ABORTED, failure_cause
+from pi_ledger.model.session import (
+    Charge,
+    Event,
+    Item,
+    Link,
+    Request,
+    Run,
+    Session,
+    SubAgent,
+    ToolCall,
+    extend,
+    items_after,
+)
+from pi_ledger.model.usage import Totals, Usage
+from pi_ledger.sources.calls import nested_call, read_call
+from pi_ledger.sources.content import Entry, ItemMaker, Message, Replacement, Text, blocks_of, decode_message
+from pi_ledger.sources.delegated import Delegated, delegated_spend, repeats_child
+from pi_ledger.sources.entries import Details, Header, entry_time
+from pi_ledger.sources.prompt import Prompt, PromptReader
+
+_INVOKED_SKILL = re.compile(r'<skill name="([^"]+)"')
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """What Pi would send if the conversation went on from one entry."""
+
+    prompt: Prompt
+    context: Link | None = None
+    thinking_level: str = ""
+
+
+class SessionBuilder:
+    def __init__(self, header: Header, keep_text: bool = True, texts: Mapping[str, str] | None = None) -> None:
+        started = header.timestamp.timestamp() if header.timestamp else 0.0
+        self.session = Session(header.id, started, header.cwd or "", parent=header.parent)
+        self.maker = ItemMaker(keep_text, texts or {})
+        self.prompts = PromptReader(self.maker, self.session.cwd)
+        self.point = Point(Prompt(), thinking_level=header.thinking_level or "")
+        self._points: dict[str, Point] = {}
+        self._positions: dict[str, int] = {}
+        self._open_calls: dict[str, ToolCall] = {}
+        self._uncounted: list[list[Totals]] = []
+        self._changes: set[str] = set()
+        self._leaf: str | None = None
+        self._position = 0
+        self._time = started
+
+    def knows(self, entry_id: str | None) -> bool:
+        return entry_id in self._points
+
+    def add(self, entry: Entry, position: int | None = None) -> None:
+        """`position` counts the file's lines from its header, as version 1 compactions do."""
+        self._position = position or self._position + 1
+        self._time = entry_time(entry, self._time)
+        if entry.id is not None:
+            self._move_to(entry.parent_id)
+        if entry.type == "message" and entry.message:
+            self._message(entry.message, entry.id or "")
+        else:
+            self._other(entry)
+        if entry.id is not None:
+            self._points[entry.id], self._positions[entry.id], self._leaf = self.point, self._position, entry.id
+
+    def _move_to(self, parent: str | None) -> None:
+        if parent == self._leaf or (parent is not None and parent not in self._points):
+            return
+        self.point = self._points[parent] if parent else Point(Prompt())
+        self._changed("branch")
+
+    def _changed(self, kind: str, item: Item | None = None) -> None:
+        self._changes.add(kind)
+        self._event(kind, item=item)
+
+    def _event(self, kind: str, detail: str = "", item: Item | None = None) -> None:
+        self.session.events.append(Event(kind, self._time, self._position, detail, item))
+
+    def _append(self, items: list[Item]) -> None:
+        point = self.point
+        self.point = Point(point.prompt, extend(point.context, items), point.thinking_level)
+
+    def _message(self, message: Message, entry_id: str) -> None:
+        role, place = message.role, (self._position, message.timestamp)
+        if role == "assistant":
+            self._reply(message, entry_id)
+        elif role == "toolResult":
+            self._result(message)
+        elif role == "user":
+            items = self.maker.items("prompt", "prompt", message.content, *place)
+            self.session.runs.append(Run(self._time, self._position, items))
+            self.session.invoked_skills.update(_INVOKED_SKILL.findall(self.maker.plain(message.content)))
+            self._append(items)
+        elif role == "system":
+            self.point = replace(self.point, prompt=self.prompts.patch(self.point.prompt, message))
+        elif role == "bashExecution" and not message.exclude_from_context:
+            self._append(
+                [self.maker.item("shell", "!" + (self.maker.reveal(message.command) or ""), message.output, *place)]
+            )
+        elif role in ("custom", "hookMessage"):
+            self._append(self.maker.items("injected", message.custom_type, message.content, *place))
+        elif role in ("branchSummary", "compactionSummary"):
+            self._append([self.maker.item("summary", "branch summary", message.summary, *place)])
+
+    def _reply(self, message: Message, entry_id: str) -> None:
+        output, calls = self._output(message)
+        requests, runs = self.session.requests, self.session.runs
+        if not runs:
+            runs.append(Run(self._time, self._position, []))
+        earlier = runs[-1].requests
+        request = Request(
+            number=len(requests) + 1,
+            entry_id=entry_id,
+            position=self._position,
+            stamp=message.timestamp,
+            started=min(message.timestamp / 1000 or self._time, self._time),
+            ended=self._time,
+            provider=message.provider,
+            model=message.response_model or message.model or "unknown",
+            api=message.api,
+            usage=message.usage or Usage(),
+            stop_reason=message.stop_reason,
+            thinking_level=message.thinking_level or self.point.thinking_level,
+            head=self.point.prompt.head,
+            context=self.point.context,
+            output=output,
+            calls=calls,
+            changes=frozenset(self._changes),
+            error=self.maker.reveal(message.error_message) if message.error_message else None,
+            retry=earlier[-1].retry + 1 if earlier and earlier[-1].status == "error" else 0,
+        )
+        self._changes.clear()
+        requests.append(request)
+        earlier.append(request)
+        self._open_calls.update((call.id, call) for call in calls)
+        if request.status == "ok":  # Pi never sends a failed reply again
+            self._append(output)
+
+    def _output(self, message: Message) -> tuple[list[Item], list[ToolCall]]:
+        output, calls, place = [], [], (self._position, message.timestamp)
+        for block in blocks_of(message.content):
+            if block.type == "text":
+                output.append(self.maker.item("reply", "reply", block.text, *place))
+            elif block.type == "thinking":
+                output.append(self.maker.item("thinking", "thinking", block.thinking, *place))
+            elif block.type == "toolCall":
+                call, item = read_call(block, self.maker, *place)
+                call.started = self._time
+                calls.append(call)
+                output.append(item)
+        return output, calls
+
+    def _result(self, message: Message) -> None:
+        call = self._open_calls.pop(message.tool_call_id, None)
+        if call is None:  # its request was on a damaged line, or a branch answers it again
+            call = ToolCall(message.tool_call_id, message.tool_name)
+        call.results = self.maker.items("result", call.name, message.content, self._position, message.timestamp)
+        for item in call.results:
+            item.call = call
+        call.ended, call.status = self._time, "ok"
+        if message.is_error:
+            call.cause = message.cause or failure_cause(self.maker.plain(message.content))
+            call.status = "aborted" if call.cause == ABORTED else "error"
+        if message.nested_calls:
+            call.nested = [nested_call(nested, self.maker) for nested in message.nested_calls.calls]
+        self._delegations(message, call)
+        self._append(call.results)
+
+    def _delegations(self, message: Message, call: ToolCall) -> None:
+        spends = delegated_spend(message)
+        if spends and message.usage is None:
+            self._uncounted.append([spend.totals for spend in spends if spend.totals])
+        mode = message.details.mode if isinstance(message.details, Details) else None
+        for spend in spends:
+            agent = self._agent(spend, call.name, mode if mode in ("parallel", "chain") else "single")
+            if spend.totals:
+                kind = "subagent" if spend.child else "tool"
+                agent.charge = self._charge(kind, agent.name, spend.totals, model=spend.model)
+            (call.agents if call.item else self.session.unlinked).append(agent)
+
+    def _agent(self, spend: Delegated, tool: str, mode: str) -> SubAgent:
+        child = spend.child
+        if child is None:
+            return SubAgent(tool)
+        agent = SubAgent(child.agent if isinstance(child.agent, str) else tool, mode, mark=spend.mark)
+        agent.task = child.task if isinstance(child.task, str) and self.maker.keep_text else None
+        agent.file = child.session_file if isinstance(child.session_file, str) else ""
+        if child.stop_reason == "aborted":
+            agent.status = "aborted"
+        elif child.stop_reason == "error" or child.exit_code:
+            agent.status = "error"
+        if child.messages:
+            builder = SessionBuilder(Header(), self.maker.keep_text, self.maker.texts)
+            for raw in child.messages:
+                builder.add(Entry("message", message=decode_message(bytes(raw))))
+            agent.session = builder.session
+            agent.session.started = min((run.started for run in agent.session.runs), default=self._time)
+        return agent
+
+    def _charge(self, kind: str, name: str, totals: Totals, provider: str = "", model: str = "") -> Charge:
+        last = self.session.requests[-1] if self.session.requests else None
+        provider, model = provider or (last.provider if last else ""), model or (last.model if last else "unknown")
+        charge = Charge(kind, name, self._time, self._position, provider, model, totals)
+        self.session.charges.append(charge)
+        return charge
+
+    def _other(self, entry: Entry) -> None:
+        kind = entry.type
+        if entry.usage and kind in ("usage", "compaction", "branch_summary"):
+            name = entry.kind or kind
+            if kind != "usage" or not repeats_child(entry.usage, self._uncounted):
+                self._charge(name, name.replace("_", " "), Totals.of(entry.usage), entry.provider, entry.model)
+        if kind == "compaction":
+            self._compact(entry)
+        elif kind == "branch_summary":
+            self._append([self._summary("branch summary", entry.summary)])
+        elif kind == "custom_message":
+            self._append(self.maker.items("injected", entry.custom_type, entry.content, self._position, 0))
+        elif kind == "context_edit":
+            self._edit(entry)
+        elif kind == "thinking_level_change":
+            self.point = replace(self.point, thinking_level=entry.thinking_level)
+            self._event("thinking", entry.thinking_level)
+        elif kind == "model_change":
+            self._event("model", entry.model_id)
+        elif kind == "session_info":
+            self.session.name = entry.name
+
+    def _summary(self, name: str, text: Text) -> Item:
+        return self.maker.item("summary", name, text, self._position)
+
+    def _compact(self, entry: Entry) -> None:
+        first = entry.first_kept_entry_index or self._positions.get(entry.first_kept_entry_id or "", self._position)
+        summary = self._summary("compaction summary", entry.summary)
+        kept = [i for i in items_after(self.point.context) if i.position >= first and i.name != summary.name]
+        prompt = self.prompts.patch(Prompt(), entry.system_message) if entry.system_message else self.point.prompt
+        self.point = replace(self.point, prompt=prompt, context=extend(None, [summary, *kept]))
+        self._changed("compaction", summary)
+
+    def _edit(self, entry: Entry) -> None:
+        target = self._positions.get(entry.target_id)
+        if target is None:
+            return
+        start = self.point.context
+        while start and start.item.position >= target and start.item.name != "compaction summary":
+            start = start.before
+        tail = items_after(self.point.context, start)
+        old = [item for item in tail if item.position == target]
+        if not old:  # such as a failed attempt, which was never in the context
+            return
+        content = entry.replacement.content if isinstance(entry.replacement, Replacement) else entry.replacement
+        first = old[0]
+        kind = "reply" if first.kind in ("thinking", "call") else first.kind
+        new = self.maker.items(kind, "reply" if kind == "reply" else first.name, content, target, first.stamp)
+        for item in new:
+            item.call = first.call if kind == "result" else None
+        self.point = replace(self.point, context=extend(start, [*new, *tail[len(old) :]]))
+        self._changed("history edit")

@@ -1,0 +1,49 @@
+"""Tool calls: what each one was aimed at."""
+
+from typing import Any
+
+import msgspec
+
+from pi_ledger.model.session import Item, ToolCall
+from pi_ledger.sources.content import Block, ItemMaker, NestedCall
+from pi_ledger.sources.jsonl import DECODE_ERRORS
+
+_TARGET_KEYS = ("command", "pattern", "path", "file_path", "query", "url", "task", "ref")
+_MAX_TARGET = 1000
+
+
+def read_call(block: Block, maker: ItemMaker, position: int, stamp: int) -> tuple[ToolCall, Item]:
+    text = block.withheld or msgspec.json.encode(block.arguments).decode()
+    item = maker.item("call", block.name, text, position, stamp)
+    item.call = _aimed(ToolCall(block.id, block.name, item=item), _arguments(block, maker), maker)
+    return item.call, item
+
+
+def nested_call(record: NestedCall, maker: ItemMaker) -> ToolCall:
+    call = _aimed(ToolCall(record.id, record.name), record.arguments, maker)
+    call.status = "ok" if record.status == "ok" else "error" if record.status == "error" else "unanswered"
+    return call
+
+
+def _arguments(block: Block, maker: ItemMaker) -> Any:
+    if block.withheld is None:
+        return block.arguments
+    try:
+        return msgspec.json.decode(maker.reveal(block.withheld) or "null")
+    except DECODE_ERRORS:  # cut at a capture bound
+        return None
+
+
+def _aimed(call: ToolCall, arguments: Any, maker: ItemMaker) -> ToolCall:
+    if maker.keep_text:
+        call.arguments = arguments
+    if isinstance(arguments, dict):
+        for key in _TARGET_KEYS:
+            if isinstance(arguments.get(key), str):
+                call.target = arguments[key][:_MAX_TARGET]
+                break
+        offset, limit = arguments.get("offset"), arguments.get("limit")
+        if isinstance(offset, int) or isinstance(limit, int):
+            first = offset if isinstance(offset, int) else 1
+            call.lines = first, first + (limit if isinstance(limit, int) else 2000) - 1
+    return call

@@ -1,0 +1,120 @@
+"""The entries of a Pi session file with their text, and the items that the text becomes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from pi_ledger.model.session import Item, ItemKind
+from pi_ledger.model.text import Withheld, weigh
+from pi_ledger.sources.entries import BilledEntry, BilledMessage, EntryDecoder
+
+Text = str | Withheld
+IMAGE_WEIGHT = 1200  # providers charge by pixels, which a file does not state; reported growth corrects this
+
+
+class Block(Struct, rename="camel", gc=False):
+    type: str = ""
+    text: Text = ""
+    thinking: Text = ""
+    data: Text = ""
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+    withheld: Withheld | None = None  # a journal's stand-in for `arguments`
+
+
+class NestedCall(Struct, rename="camel", gc=False):
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+    status: str = "ok"
+    duration_ms: float | None = None
+
+
+class NestedCalls(Struct, gc=False):
+    calls: list[NestedCall] = []
+
+
+Content = str | Withheld | list[Block] | None
+
+
+class Message(BilledMessage, rename="camel", gc=False):
+    content: Content = None
+    provider: str = ""
+    api: str = ""
+    stop_reason: str = ""
+    error_message: Text | None = None
+    thinking_level: str | None = None
+    tool_call_id: str = ""
+    cause: str = ""  # journals only
+    nested_calls: NestedCalls | None = None
+    sections: dict[str, Text | None] | None = None
+    tools_added: list[dict[str, Any]] = []
+    tools_removed: list[dict[str, Any]] = []
+    command: Text = ""
+    output: Text = ""
+    exclude_from_context: bool | None = None
+    custom_type: str = ""
+    summary: Text = ""
+
+
+class Replacement(Struct, gc=False):
+    content: Content = None
+
+
+class Entry(BilledEntry, rename="camel", gc=False):
+    message: Message | None = None
+    provider: str = ""
+    model_id: str = ""
+    thinking_level: str = ""
+    summary: Text = ""
+    first_kept_entry_id: str | None = None
+    first_kept_entry_index: int | None = None
+    system_message: Message | None = None
+    custom_type: str = ""
+    content: Content = None
+    data: msgspec.Raw = msgspec.Raw()
+    target_id: str = ""
+    replacement: Replacement | str | list[Block] | None = None
+    name: str = ""
+
+
+decode_entry = EntryDecoder(Entry)
+decode_message = EntryDecoder(Message)
+
+
+def blocks_of(content: Content) -> list[Block]:
+    return content if isinstance(content, list) else [Block("text", content)] if content else []
+
+
+class ItemMaker:
+    """Measures texts. `texts` holds what a journal captured, by hash."""
+
+    def __init__(self, keep_text: bool, texts: Mapping[str, str]) -> None:
+        self.keep_text = keep_text
+        self.texts = texts
+
+    def reveal(self, text: Text) -> str | None:
+        return text if isinstance(text, str) else self.texts.get(text.hash)
+
+    def item(self, kind: ItemKind, name: str, text: Text, position: int = 0, stamp: int = 0) -> Item:
+        kept = self.reveal(text) if self.keep_text else None
+        if isinstance(text, Withheld):
+            return Item(kind, name, text.bytes, text.weight, hash(text.hash), kept, position, stamp)
+        data = text.encode()
+        return Item(kind, name, len(data), weigh(data), hash(data), kept, position, stamp)
+
+    def items(self, kind: ItemKind, name: str, content: Content, position: int, stamp: int) -> list[Item]:
+        made = []
+        for block in blocks_of(content):
+            if block.type == "image":
+                size = len(block.data) if isinstance(block.data, str) else block.data.bytes
+                made.append(Item("image", name, size, IMAGE_WEIGHT, hash(block.data), None, position, stamp))
+            elif block.type == "text":
+                made.append(self.item(kind, name, block.text, position, stamp))
+        return made
+
+    def plain(self, content: Content) -> str:
+        return "\n".join(self.reveal(block.text) or "" for block in blocks_of(content) if block.type == "text")

@@ -1,0 +1,118 @@
+"""The entries of a Pi session file, as far as money goes. `content.py` adds the text."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from pi_ledger.model.usage import Usage
+from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently
+
+Moment = Annotated[datetime, Meta(tz=True)]
+Stamp = Annotated[int, Meta(ge=0, le=253402214400000)]
+_READ_TYPES = ("session", "message", "usage", "compaction", "branch_summary", "custom_message", "context_edit")
+
+
+class Header(Struct, rename="camel"):
+    type: str = ""
+    id: str = ""
+    timestamp: Moment | None = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+    thinking_level: str | None = None
+
+    @property
+    def parent(self) -> str:
+        return self.parent_session or self.branched_from or ""
+
+
+class Details(Struct, gc=False):
+    results: Raw = Raw()
+    mode: Any = None
+
+
+class BilledMessage(Struct, rename="camel", gc=False):
+    role: str = ""
+    model: str = ""
+    response_model: str | None = None
+    timestamp: Stamp = 0
+    usage: Usage | None = None
+    tool_name: str = ""
+    is_error: bool | None = None
+    details: Details | list[Any] | str | float | bool | None = None
+
+
+class BilledEntry(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: Moment | None = None
+    message: BilledMessage | None = None
+    usage: Usage | None = None
+    kind: str = ""
+    model: str = ""
+
+
+S = TypeVar("S")
+
+
+class EntryDecoder(Generic[S]):
+    """Typed decoding, with a slow second try for lines that are odd but readable."""
+
+    def __init__(self, shape: type[S]) -> None:
+        self.shape = shape
+        self.fast = msgspec.json.Decoder(shape, strict=False)
+
+    def __call__(self, line: bytes) -> S:
+        try:
+            return self.fast.decode(line)
+        except DECODE_ERRORS:
+            return self.convert(loads_leniently(line))
+
+    def convert(self, value: Any) -> S:
+        if isinstance(value, dict):
+            value = _tidy(value)
+        try:
+            return self.fast.decode(msgspec.json.encode(value))
+        except msgspec.ValidationError:
+            if not isinstance(value, dict) or not _is_foreign(value):
+                raise
+        # An entry that we do not know may use our field names for other things. Its place in the tree still counts.
+        return msgspec.convert({key: value.get(key) for key in ("id", "parentId", "timestamp")}, self.shape)
+
+
+def _is_foreign(entry: dict[str, Any]) -> bool:
+    message = entry.get("message")
+    if entry.get("type") == "message" and isinstance(message, dict):
+        return message.get("role") not in ("system", "user", "assistant", "toolResult")
+    return entry.get("type") not in _READ_TYPES
+
+
+def _tidy(record: dict[str, Any]) -> dict[str, Any]:
+    record = {key: value for key, value in record.items() if value is not None}
+    if "timestamp" in record:
+        moment = _moment(record.pop("timestamp"))
+        if moment:
+            record["timestamp"] = round(moment.timestamp() * 1000) if "role" in record else moment
+    if isinstance(record.get("cost"), int | float):
+        record["cost"] = {"total": record["cost"]}
+    for key in ("entry", "message", "usage", "cost"):
+        if isinstance(record.get(key), dict):
+            record[key] = _tidy(record[key])
+    return record
+
+
+def _moment(value: Any) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(value) if isinstance(value, str) else datetime.fromtimestamp(value / 1000, UTC)
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def entry_time(entry: BilledEntry, otherwise: float) -> float:
+    if entry.timestamp is not None:
+        return entry.timestamp.timestamp()
+    return entry.message.timestamp / 1000 if entry.message and entry.message.timestamp else otherwise

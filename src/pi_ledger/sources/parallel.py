@@ -1,0 +1,57 @@
+"""Spreading per-file work over the processor's cores."""
+
+import gc
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+T = TypeVar("T")
+
+_BYTES_PER_WORKER = 16 << 20  # below this, starting a process costs more than it saves
+_MAX_WORKERS = 4
+
+
+def map_files(work: Callable[[str], T], sizes: dict[str, int], shape: type[T]) -> Iterator[tuple[str, T]]:
+    """Yields (path, result) in no fixed order. A pool would do, but takes longer to start than a small scan."""
+    count = min(os.cpu_count() or 1, _MAX_WORKERS, len(sizes), sum(sizes.values()) // _BYTES_PER_WORKER)
+    pending = dict.fromkeys(sorted(sizes, key=sizes.__getitem__, reverse=True))
+    if count > 1:
+        for path, result in _in_workers(work, list(pending), count, shape):
+            del pending[path]
+            yield path, result
+    for path in pending:  # a small job, or the share of a worker that died
+        yield path, work(path)
+
+
+def _in_workers(work: Callable[[str], T], paths: list[str], count: int, shape: type[T]) -> Iterator[tuple[str, T]]:
+    from multiprocessing import Pipe, Process
+    from multiprocessing.connection import wait
+
+    decode = msgspec.msgpack.Decoder(shape).decode
+    shares = {}
+    for first in range(count):
+        receiver, sender = Pipe(duplex=False)
+        Process(target=_serve, args=(work, paths[first::count], sender), daemon=True).start()
+        sender.close()
+        shares[receiver] = iter(paths[first::count])
+    while shares:
+        ready = wait(list(shares))
+        for receiver in [receiver for receiver in shares if receiver in ready]:
+            try:
+                results = msgspec.msgpack.decode(receiver.recv_bytes(), type=list[msgspec.Raw])
+            except EOFError:
+                del shares[receiver]
+                receiver.close()
+            else:
+                yield from ((next(shares[receiver]), decode(result)) for result in results)
+
+
+def _serve(work: Callable[[str], T], paths: list[str], sender: "Connection") -> None:
+    gc.disable()
+    for start in range(0, len(paths), 4):  # a few a message, so that the parent seldom has to wake
+        sender.send_bytes(msgspec.msgpack.encode([work(path) for path in paths[start : start + 4]]))

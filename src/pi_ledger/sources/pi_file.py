@@ -1,0 +1,28 @@
+"""Reading one Pi session file. The file is never written."""
+
+from pathlib import Path
+
+from pi_ledger.errors import LedgerError
+from pi_ledger.sources.builder import SessionBuilder
+from pi_ledger.sources.content import decode_entry
+from pi_ledger.sources.header import NO_HEADER, read_header
+from pi_ledger.sources.jsonl import Problem, describe, records
+from pi_ledger.sources.order import OrderCheck
+
+
+def read_pi_file(path: Path, keep_text: bool = True) -> SessionBuilder:
+    problems: list[Problem] = []
+    with open(path, "rb") as stream:
+        found = read_header(stream)
+        if found is None:
+            raise LedgerError(f"{path} is {NO_HEADER}")
+        builder = SessionBuilder(found.header, keep_text)
+        order, position, counted = OrderCheck(), 0, 0
+        for line, entry in records(stream, decode_entry, problems, found.line + 1):
+            position += 1 + len(problems) - counted  # a damaged line was an entry once
+            problems += [Problem(line, fault) for fault in order.faults(entry)]
+            counted = len(problems)
+            builder.add(entry, position)
+    builder.session.file = path
+    builder.session.warnings += describe(path, problems)
+    return builder

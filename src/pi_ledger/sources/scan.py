@@ -1,0 +1,218 @@
+"""The fast pass over one file: its bills and nothing else."""
+
+import hashlib
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+from pi_ledger.model.usage import Totals, Usage
+from pi_ledger.sources.delegated import AGENT_TOOLS, delegated_spend, repeats_child, reply_mark
+from pi_ledger.sources.entries import BilledEntry, BilledMessage, EntryDecoder, entry_time
+from pi_ledger.sources.header import NO_HEADER, read_header
+from pi_ledger.sources.jsonl import DECODE_ERRORS, Problem, batches, records
+from pi_ledger.sources.order import OrderCheck
+
+BUCKET_SECONDS = 900  # every time zone is a whole number of quarter hours from UTC
+
+# time, Pi's own timestamp, input, output, cache read, cache write, cost, requests, model
+Bill = tuple[float, int, int, int, int, int, float, int, str]
+# quarter hour, model, requests, input, output, cache read, cache write, cost, whether any tokens had no price
+Bucket = tuple[int, str, int, int, int, int, int, float, bool]
+
+
+class Claim(Struct, array_like=True, gc=False):
+    """Spend reported for a sub-agent, which may also have a record of its own."""
+
+    bill: int  # -1 when no usage was reported
+    since: float
+    until: float
+    tokens: tuple[int, int, int, int]
+    mark: int
+
+
+class Summary(Struct, array_like=True, gc=False):
+    """What the index knows of a file. Names are hashed: a path is content."""
+
+    id: str = ""  # empty for a file that is no session
+    project: bytes = b""
+    name: bytes = b""
+    parent: bytes = b""
+    started: float = 0.0
+    first: float = 0.0
+    last: float = 0.0
+    mark: int = 0
+    tokens: tuple[int, int, int, int] = (0, 0, 0, 0)
+    claims: list[Claim] = []
+    problems: list[Problem] = []
+    buckets: list[Bucket] = []  # without the bills that other files count, which are these:
+    copied: bytes = b""  # their numbers, as 32-bit integers
+    delegated: list[int] = []
+    partial: bool = False
+
+
+class Scan(Struct, array_like=True):
+    summary: Summary
+    keys: bytes = b""  # one 64-bit identity for each bill
+    bills: bytes = b"\x90"
+
+
+_decode = EntryDecoder(BilledEntry)
+
+
+def name_hash(name: str) -> bytes:
+    return hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=12).digest() if name else b""
+
+
+def file_name(path: str) -> str:
+    """The last part of a path from any system."""
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def scan_file(path: str) -> Scan:
+    try:
+        with open(path, "rb") as stream:
+            return _scan(stream, path)
+    except OSError as error:
+        return Scan(Summary(problems=[Problem(0, f"cannot be read: {error.strerror}")]))
+
+
+def _scan(stream: BinaryIO, path: str) -> Scan:
+    found = read_header(stream)
+    if found is None:
+        return Scan(Summary(problems=[Problem(1, f"skipped, {NO_HEADER}")]))
+    header, start = found.header, stream.tell()
+    started = header.timestamp.timestamp() if header.timestamp else 0.0
+    problems: list[Problem] = []
+    try:
+        tally = _Tally(started, _faultless(batches(stream, _decode.fast)))
+        if tally.bills and min(map(min, islice(zip(*tally.bills, strict=True), 2, 7))) < 0:
+            raise ValueError
+    except DECODE_ERRORS:  # read it again, line by line, to say where
+        stream.seek(start)
+        tally = _Tally(started, _checked(records(stream, _decode, problems, found.line + 1), problems))
+    bills = tally.bills
+    buckets = bucketed(bills)
+    times = [bill[0] for bill in bills] or [started]
+    summary = Summary(
+        id=header.id or name_hash(path).hex(),
+        project=name_hash(header.cwd or ""),
+        name=name_hash(file_name(path)),
+        parent=name_hash(file_name(header.parent)),
+        started=started,
+        first=min(times),
+        last=max(times),
+        mark=reply_mark(bills[0][1], Usage(*bills[0][2:6])) if bills else 0,
+        tokens=Totals.sum(Totals(*bucket[2:8]) for bucket in buckets).tokens,
+        claims=tally.claims,
+        problems=problems,
+        buckets=buckets,
+    )
+    return Scan(summary, _keys(bills), msgspec.msgpack.encode(bills))
+
+
+def _faultless(entry_batches: Iterator[list[BilledEntry]]) -> Iterator[list[BilledEntry]]:
+    """Passes batches that plainly have no fault for OrderCheck to find, and raises at any other."""
+    seen: set[str | None] = {None}
+    latest: list[datetime] = []
+    for batch in entry_batches:
+        ids, parents = [entry.id for entry in batch], [entry.parent_id for entry in batch]
+        times = latest + [entry.timestamp for entry in batch if entry.timestamp]
+        if times != sorted(times):
+            raise ValueError
+        if parents[1:] == ids[:-1] and seen.issuperset(parents[:1]):
+            seen.update(ids)
+        else:
+            for entry_id, parent in zip(ids, parents, strict=True):
+                if parent not in seen:
+                    raise ValueError
+                seen.add(entry_id)
+        latest = times[-1:]
+        yield batch
+
+
+def _checked(numbered: Iterator[tuple[int, BilledEntry]], problems: list[Problem]) -> Iterator[list[BilledEntry]]:
+    order = OrderCheck()
+    for line, entry in numbered:
+        problems += [Problem(line, fault) for fault in order.faults(entry)]
+        yield [entry]
+
+
+class _Tally:
+    def __init__(self, started: float, entry_batches: Iterable[list[BilledEntry]]) -> None:
+        self.bills: list[Bill] = []
+        self.claims: list[Claim] = []
+        self._uncounted: list[list[Totals]] = []
+        self._time, self._model = started, "unknown"
+        for batch in entry_batches:
+            self._add(batch)
+
+    def _add(self, batch: list[BilledEntry]) -> None:
+        append = self.bills.append
+        for entry in batch:
+            message = entry.message
+            if message is None:
+                if entry.usage and entry.type in ("usage", "compaction", "branch_summary"):
+                    self._entry_usage(entry, entry.usage)
+            elif message.role == "assistant" and entry.type == "message":
+                u = message.usage or Usage()
+                self._time = time = entry_time(entry, self._time)
+                self._model = model = message.response_model or message.model or "unknown"
+                append(
+                    (time, message.timestamp, u.input, u.output, u.cache_read, u.cache_write, u.cost.total, 1, model)
+                )
+            elif message.usage or message.details or message.tool_name in AGENT_TOOLS:
+                self._result_usage(entry, message)
+
+    def _entry_usage(self, entry: BilledEntry, usage: Usage) -> None:
+        if entry.type == "usage" and repeats_child(usage, self._uncounted):
+            return
+        if entry.type == "usage" and entry.kind != "cache_warm":
+            self._claim(entry, Totals.of(usage), 0)
+        self._bill(entry, Totals.of(usage), entry.model)
+
+    def _result_usage(self, entry: BilledEntry, message: BilledMessage) -> None:
+        spends = delegated_spend(message) if message.role == "toolResult" and entry.type == "message" else []
+        if spends and message.usage is None:
+            self._uncounted.append([spend.totals for spend in spends if spend.totals])
+        for spend in spends:
+            self._claim(entry, spend.totals, spend.mark)
+            if spend.totals:
+                self._bill(entry, spend.totals, spend.model)
+
+    def _claim(self, entry: BilledEntry, totals: Totals | None, mark: int) -> None:
+        bill, tokens = (len(self.bills), totals.tokens) if totals else (-1, Totals().tokens)
+        self.claims.append(Claim(bill, self._time, entry_time(entry, self._time), tokens, mark))
+
+    def _bill(self, entry: BilledEntry, totals: Totals, model: str) -> None:
+        time = entry_time(entry, self._time)
+        self.bills.append((time, 0, *totals.tokens, totals.cost, totals.requests, model or self._model))
+
+
+def _keys(bills: list[Bill]) -> bytes:
+    """Entry ids cannot tell copies: version 1 has none, and each migration invents new ones."""
+    keys = [hash(bill[:6]) for bill in bills]
+    if len(set(keys)) < len(keys):
+        seen: Counter[int] = Counter()
+        for index, key in enumerate(keys):
+            keys[index] = hash((key, seen[key])) if seen[key] else key
+            seen[key] += 1
+    return array("q", keys).tobytes()
+
+
+def bucketed(bills: Iterable[Bill]) -> list[Bucket]:
+    groups: dict[tuple[float, str], list[Bill]] = {}
+    for bill in bills:
+        groups.setdefault((bill[0] // BUCKET_SECONDS, bill[8]), []).append(bill)
+    buckets = []
+    for (quarter, model), group in groups.items():
+        _, _, fresh, output, read, written, costs, requests, _ = zip(*group, strict=True)
+        unpriced = 0 in costs and any(any(bill[2:6]) for bill in group if not bill[6])
+        sums = sum(requests), sum(fresh), sum(output), sum(read), sum(written), sum(costs)
+        buckets.append((int(quarter), model, *sums, unpriced))
+    return buckets

@@ -1,0 +1,89 @@
+"""Finding text in session files, and naming a session by its first prompt."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct
+
+from pi_ledger.sources.content import Entry, blocks_of, decode_entry
+from pi_ledger.sources.header import read_header
+from pi_ledger.sources.jsonl import DECODE_ERRORS, numbered_lines, records
+from pi_ledger.sources.parallel import map_files
+
+_CONTEXT_CHARACTERS = 200  # enough for the redactor to recognise a secret that the match lies in
+
+
+class Hit(Struct):
+    line: int
+    role: str
+    text: str
+
+
+class Matches(Struct):
+    session: str
+    count: int
+    hits: list[Hit]
+
+
+def search(sizes: dict[str, int], text: str, most: int | None) -> Iterator[tuple[str, Matches]]:
+    """Every file, with the count of its matches and the first `most`. Letter case is ignored."""
+    return map_files(partial(_search_file, text.lower(), most), sizes, Matches)
+
+
+def _search_file(needle: str, most: int | None, path: str) -> Matches:
+    # Any JSON writer leaves these characters unescaped, so a line without the longest such run cannot match.
+    sieve = max(re.findall(r"[a-z0-9 _.,:;=()\[\]{}-]+", needle), key=len, default="").encode()
+    matches = Matches("", 0, [])
+    try:
+        with open(path, "rb", buffering=1 << 18) as stream:
+            found = read_header(stream)
+            for number, line in numbered_lines(stream, [], found.line + 1) if found else ():
+                if sieve in line.lower():
+                    _match_line(matches, number, line, needle, most)
+            matches.session = found.header.id if found else ""
+    except OSError:
+        pass
+    return matches
+
+
+def _match_line(matches: Matches, number: int, line: bytes, needle: str, most: int | None) -> None:
+    try:
+        entry = decode_entry(line)
+    except DECODE_ERRORS:
+        return
+    for text in _texts(entry):
+        at = text.lower().find(needle)
+        if at >= 0:
+            matches.count += 1
+            if most is None or len(matches.hits) < most:
+                excerpt = text[max(at - _CONTEXT_CHARACTERS, 0) : at + len(needle) + _CONTEXT_CHARACTERS]
+                matches.hits.append(Hit(number, entry.message.role if entry.message else entry.type, excerpt))
+            return
+
+
+def _texts(entry: Entry) -> Iterator[str]:
+    message = entry.message
+    parts: list[Any] = [entry.summary, entry.name]
+    if message:
+        parts += [message.command, message.output, message.error_message]
+    for block in blocks_of(message.content if message else entry.content):
+        parts += [block.text, block.thinking, block.arguments]
+    while parts:
+        part = parts.pop()
+        if isinstance(part, str):
+            yield part
+        elif isinstance(part, dict | list):
+            parts += part.values() if isinstance(part, dict) else part
+
+
+def opening_prompt(path: str) -> str:
+    with open(path, "rb") as stream:
+        for _, entry in islice(records(stream, decode_entry, []), 30):
+            if entry.name and entry.type == "session_info":
+                return entry.name
+            if entry.message and entry.message.role == "user":
+                return " ".join(block.text for block in blocks_of(entry.message.content) if isinstance(block.text, str))
+    return ""

@@ -1,0 +1,1 @@
+"""Terminal, Markdown, HTML and data exports."""

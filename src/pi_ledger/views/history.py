@@ -1,0 +1,116 @@
+"""Spend over history, the list of sessions, and search results."""
+
+from datetime import date, timedelta
+from itertools import pairwise
+from os.path import commonprefix
+
+from msgspec import Struct
+
+from pi_ledger.analysis.spend import TIME_GROUPINGS, Spend
+from pi_ledger.model.units import count, dollars, percent, plural, ratio
+from pi_ledger.model.usage import Totals
+from pi_ledger.views.document import Column, Document, Heading, Line, Table, one_line, sparkline
+from pi_ledger.views.profile import local_time, unpriced_note
+
+
+class Listed(Struct):
+    id: str
+    path: str
+    project: str
+    title: str
+    last: float
+    models: list[str]
+    totals: Totals
+
+
+def short_ids(ids: list[str]) -> dict[str, str]:
+    """Prefixes that tell the sessions apart. Recent ids begin with a time, so eight characters may not."""
+    ordered = sorted(set(ids))
+    shared = [0, *(len(commonprefix(pair)) for pair in pairwise(ordered)), 0]
+    return {name: name[: max(8, shared[i] + 1, shared[i + 1] + 1)] for i, name in enumerate(ordered)}
+
+
+def spend_table(spend: Spend, most: int | None = None, brief: bool = False) -> Table:
+    top = max((totals.cost for totals in spend.rows.values()), default=0.0)
+
+    def row(key: str, totals: Totals, share: str | float) -> tuple[str | float, ...]:
+        tokens = () if brief else tuple(map(count, totals.tokens))
+        cost = "unpriced" if not totals.cost and totals.all_tokens else dollars(totals.cost)
+        return key, f"{totals.requests:,}", *tokens, percent(totals.cache_hit_rate), cost, share
+
+    tokens = [
+        Column("input", spare=5),
+        Column("output", spare=3),
+        Column("cache read", spare=6),
+        Column("cache write", spare=7),
+    ]
+    columns = [
+        Column(spend.by, "path" if spend.by == "project" else "text" if spend.by in TIME_GROUPINGS else "name"),
+        Column("requests", spare=2),
+        *([] if brief else tokens),
+        Column("hit rate", spare=1),
+        Column("cost"),
+        Column("", "bar", 4),
+    ]
+    rows = [row(key, totals, ratio(totals.cost, top) or 0.0) for key, totals in list(spend.rows.items())[:most]]
+    return Table(columns, rows, None if brief else row("total", spend.totals, ""))
+
+
+def usage_document(spend: Spend) -> Document:
+    if not spend.rows:
+        return [Line("No usage found.")]
+    return [spend_table(spend), *unpriced_note(spend.unpriced)]
+
+
+def recent_days(days: Spend) -> Document:
+    if len(days.rows) < 2:
+        return []
+    last = date.fromisoformat(max(days.rows))
+    costs = [days.rows.get(str(last - timedelta(back)), Totals()).cost for back in range(29, -1, -1)]
+    return [Line(f"{sparkline(costs)} {dollars(sum(costs))} in the 30 days to {last}")]
+
+
+def sessions_table(listed: list[Listed], ids: dict[str, str]) -> Table:
+    columns = (
+        Column("session", "text"),
+        Column("last active", "text", 2),
+        Column("project", "path", 3),
+        Column("requests", spare=4),
+        Column("cost"),
+        Column("opening prompt", "name", 1),
+    )
+    rows = [
+        (ids[s.id], local_time(s.last), s.project, f"{s.totals.requests:,}", dollars(s.totals.cost), s.title)
+        for s in listed
+    ]
+    return Table(columns, rows)
+
+
+def sessions_document(listed: list[Listed], every_id: list[str]) -> Document:
+    if not listed:
+        return [Line("No sessions found.")]
+    more = [Line(f"The latest {len(listed)} of {len(every_id)}; --limit 0 lists all.", "quiet")]
+    return [sessions_table(listed, short_ids(every_id)), *(more if len(listed) < len(every_id) else [])]
+
+
+class Found(Struct):
+    session: str
+    path: str
+    line: int
+    role: str
+    excerpt: str
+
+
+def excerpt(text: str, needle: str) -> str:
+    at = max(text.lower().find(needle.lower()), 0)
+    return "…" * (at > 30) + one_line(text[max(at - 30, 0) :], len(needle) + 90)
+
+
+def search_document(found: list[Found], matches: int, sessions: int) -> Document:
+    document: Document = []
+    for index, hit in enumerate(found):
+        if not index or found[index - 1].path != hit.path:
+            document += [Heading(hit.session), Line(hit.path, "quiet")]
+        document.append(Line(f"{hit.line} {hit.role}: {hit.excerpt}", indent=2))
+    summary = f"{plural(matches, 'matching entry', 'matching entries')} in {plural(sessions, 'session')}"
+    return [*document, Line(f"{summary}; {len(found)} shown." if len(found) < matches else f"{summary}.", "quiet")]

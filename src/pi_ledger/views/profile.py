@@ -1,0 +1,184 @@
+"""The profile of one session."""
+
+from collections import Counter
+from datetime import datetime
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.analysis.attribution import Source
+from pi_ledger.analysis.findings import Finding
+from pi_ledger.model.session import Session
+from pi_ledger.model.units import ABSENT, count, dollars, duration, percent, plural, ratio, size
+from pi_ledger.model.usage import Totals
+from pi_ledger.views.document import Column, Document, Heading, Line, Table, one_line, sparkline
+
+KIND_LABELS = {
+    "system": "system prompt",
+    "tool_schema": "tool schemas",
+    "read": "files read",
+    "command": "commands",
+    "write": "writes",
+    "edit": "edits",
+    "tool": "other tools",
+    "prompt": "prompts",
+    "reply": "replies",
+    "subagent": "sub-agents",
+    "cache_warm": "cache warming",
+    "injected": "extension messages",
+    "stub": "slimming stubs",
+    "other": "other model calls",
+}
+
+
+def kind_label(kind: str) -> str:
+    return KIND_LABELS.get(kind, kind)
+
+
+def local_time(seconds: float) -> str:
+    try:
+        return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}" if seconds else ABSENT
+    except (ValueError, OverflowError, OSError):
+        return ABSENT
+
+
+def source_name(source: Source, session: Session) -> str:
+    """Without the project's folder, which would crowd out the rest."""
+    if len(session.cwd) < 2:
+        return source.name
+    return source.name.removeprefix(f"cd {session.cwd} && ").replace(f"{session.cwd}/", "")
+
+
+def bill(totals: Totals, unpriced: list[str]) -> Document:
+    cost = f"${totals.cost:,.4f}" if totals.cost or not unpriced else "unpriced"
+    lines: Document = [
+        Line(
+            f"{cost} for {plural(totals.requests, 'request')}, cache hit rate {percent(totals.cache_hit_rate)}",
+            "strong",
+        ),
+        Line(
+            f"input {totals.input:,} · output {totals.output:,} · "
+            f"cache read {totals.cache_read:,} · cache write {totals.cache_write:,}"
+        ),
+    ]
+    return lines + unpriced_note(unpriced)
+
+
+def unpriced_note(models: list[str]) -> Document:
+    return [Line(f"Unpriced, so missing from the cost: {', '.join(models)}", "warning")] if models else []
+
+
+def opening(analysis: Analysis) -> Document:
+    session = analysis.session
+    models = ", ".join(model for model, _ in Counter(r.model for r in session.requests).most_common(3))
+    first = session.requests[0].started if session.requests else session.started
+    facts = [session.name, session.cwd, models, local_time(first), duration(max(session.ended - first, 0))]
+    document: Document = [Heading(f"Session {session.id}"), Line(" · ".join(filter(None, facts)), "quiet")]
+    statuses = Counter(request.status for request in session.requests)
+    unanswered = sum(call.status == "unanswered" for call in session.calls())
+    trouble = [
+        (statuses["error"], "failed request"),
+        (statuses["aborted"], "aborted request"),
+        (unanswered, "unanswered call"),
+    ]
+    notes = ", ".join(plural(number, noun) for number, noun in trouble if number)
+    partial = [Line("The total is partial: a sub-agent's usage is recorded nowhere.", "warning")] * session.partial
+    return [*document, *bill(analysis.totals, session.unpriced), *([Line(notes, "quiet")] if notes else []), *partial]
+
+
+def kinds_table(analysis: Analysis) -> Table:
+    total, top = analysis.totals.cost, max(analysis.kinds.values())
+    rows = [
+        (kind_label(kind), dollars(cost), percent(ratio(cost, total)), ratio(cost, top) or 0.0)
+        for kind, cost in analysis.kinds.items()
+        if cost or kind == "unattributed"
+    ]
+    return Table((Column("", "name"), Column(""), Column(""), Column("", "bar", 1)), rows)
+
+
+def sources_table(analysis: Analysis, top: int) -> Table:
+    columns = (
+        Column("cost"),
+        Column("kind", "text", 1),
+        Column("source", "name"),
+        Column("times", spare=3),
+        Column("size", spare=4),
+        Column("~tokens", spare=2),
+        Column("re-sent"),
+    )
+    ranked = sorted(analysis.sources[:-1], key=lambda source: (-source.cost, -(source.tokens or 0)))
+    rows = [
+        (
+            dollars(s.cost),
+            s.kind,
+            source_name(s, analysis.session),
+            str(s.count),
+            size(s.bytes),
+            count(s.tokens),
+            count(s.resent),
+        )
+        for s in ranked[:top]
+    ]
+    return Table(columns, rows)
+
+
+def misses_part(analysis: Analysis, top: int) -> Document:
+    misses = analysis.misses
+    if not misses:
+        return [Line("None.")]
+    cost, full = sum(miss.cost for miss in misses), sum(miss.full for miss in misses)
+    columns = Column("request"), Column("tokens"), Column("extra"), Column("cause", "name"), Column("", "name", 1)
+    rows = [
+        (str(miss.request), count(miss.tokens), dollars(miss.cost), miss.cause, miss.detail)
+        for miss in sorted(misses, key=lambda miss: -miss.cost)[:top]
+    ]
+    summary = f"{plural(len(misses), 'miss', 'misses')} ({full} full) cost {dollars(cost)} extra"
+    more = [Line(f"and {len(misses) - top} more; --top or --json lists them", "quiet")] * (len(misses) > top)
+    return [Line(f"{summary}, {percent(ratio(cost, analysis.totals.cost))} of the bill."), Table(columns, rows), *more]
+
+
+def findings_part(findings: list[Finding], session: Session) -> Document:
+    document: Document = []
+    for number, finding in enumerate(findings, 1):
+        document += [
+            Line(f"{number}. {finding.title} · {dollars(finding.cost)} at stake", "strong"),
+            Line(finding.evidence, indent=3),
+        ]
+        document += [
+            Line(one_line(source_name(Source("", name), session), 90), "quiet", 5) for name in finding.examples
+        ]
+        document.append(Line(f"→ {finding.action}", "added", 3))
+    return document or [Line("Nothing stands out.")]
+
+
+def profile_document(analysis: Analysis, findings: list[Finding], top: int = 12) -> Document:
+    sizes = [step.request.usage.prompt for step in analysis.sizing.steps]
+    growth = [Line(f"context {sparkline(sizes, 24)} peak {count(max(sizes))} tokens")] if len(sizes) > 2 else []
+    return [
+        *opening(analysis),
+        *growth,
+        Heading("Where the money went"),
+        kinds_table(analysis),
+        Heading("Dearest sources, over their whole life in the context"),
+        sources_table(analysis, top),
+        Line("Totals are Pi's own. Shares and ~tokens are estimates, calibrated against its reports.", "quiet"),
+        Heading("Cache misses"),
+        *misses_part(analysis, top),
+        Heading("What to change"),
+        *findings_part(findings, analysis.session),
+    ]
+
+
+def profile_json(analysis: Analysis, findings: list[Finding]) -> dict[str, object]:
+    session = analysis.session
+    return {
+        "session": session.id,
+        "totals": analysis.totals,
+        "cacheHitRate": analysis.totals.cache_hit_rate,
+        "partial": session.partial,
+        "unpriced": session.unpriced,
+        "errors": sum(request.status == "error" for request in session.requests),
+        "aborts": sum(request.status == "aborted" for request in session.requests),
+        "sources": analysis.sources,
+        "misses": analysis.misses,
+        "findings": findings,
+        "warnings": session.warnings,
+    }

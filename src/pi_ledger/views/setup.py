@@ -1,0 +1,89 @@
+"""The system prompt by source, and tools by cost."""
+
+from collections import Counter
+
+from pi_ledger.analysis.setup import PromptBlock, PromptSources, ToolUse
+from pi_ledger.model.units import ABSENT, count, dollars, percent, ratio, size
+from pi_ledger.views.document import Column, Document, Heading, Line, Table
+
+
+def missing_prompt(sources: PromptSources) -> str:
+    text = "This session holds no system prompt and no tool schemas: Pi stores them from version 0.86."
+    if sources.inferred_tokens is None:
+        return text
+    return (
+        f"{text} Fixed overhead inferred from usage: about {sources.inferred_tokens:,} tokens a request, "
+        f"{dollars(sources.cost)} in all."
+    )
+
+
+def block_note(block: PromptBlock) -> str:
+    notes = [f"{block.matched_lines}/{block.total_lines} lines"] if block.total_lines else []
+    notes += ["not loaded"] * (block.loaded is False) + ["every request"] * (block.origin == "memory")
+    return ", ".join(notes)
+
+
+def sources_document(sources: PromptSources) -> Document:
+    if not sources.recorded:
+        return [Heading("System prompt"), Line(missing_prompt(sources))]
+    total = sources.bytes or 1
+    origins: Counter[str] = Counter()
+    for block in sources.blocks:
+        origins[block.origin] += block.bytes
+    named = sources.attributed_bytes or 0
+    columns = (
+        Column("bytes"),
+        Column("~tokens", spare=2),
+        Column("cost"),
+        Column("origin", "text", 3),
+        Column("block or file", "path"),
+        Column("", "name", 1),
+    )
+    rows = [
+        (f"{b.bytes:,}", count(b.tokens), dollars(b.cost), b.origin, b.path or b.name, block_note(b))
+        for b in sources.blocks
+    ]
+    return [
+        Heading("System prompt"),
+        Line(
+            f"{total:,} B, {named:,} B ({percent(named / total)}) of it from files; {dollars(sources.cost)} in all"
+        ),
+        Table(
+            (Column("", "text"), Column(""), Column(""), Column("", "bar", 1)),
+            [(origin, f"{n:,} B", percent(n / total), n / total) for origin, n in origins.most_common()],
+        ),
+        Heading("Blocks, in prompt order"),
+        Table(columns, rows),
+    ]
+
+
+def tools_document(tools: list[ToolUse], sources: PromptSources) -> Document:
+    columns = (
+        Column("tool", "name"),
+        Column("schema"),
+        Column("schema cost", spare=1),
+        Column("calls"),
+        Column("failed", spare=3),
+        Column("traffic cost", spare=2),
+        Column("cost"),
+        Column("", "bar", 4),
+    )
+    top = max((tool.cost for tool in tools), default=0.0)
+    rows = [
+        (
+            tool.name,
+            size(tool.schema_bytes),
+            ABSENT if tool.schema_cost is None else dollars(tool.schema_cost),
+            str(tool.calls),
+            str(tool.errors),
+            dollars(tool.traffic_cost),
+            dollars(tool.cost),
+            ratio(tool.cost, top) or 0.0,
+        )
+        for tool in tools
+    ]
+    note = Line(
+        "Traffic is arguments and results, with their re-sends." if sources.recorded else missing_prompt(sources),
+        "quiet",
+    )
+    return [Heading("Tools"), Table(columns, rows) if rows else Line("No tool was declared or called."), note]
