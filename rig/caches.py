@@ -38,7 +38,10 @@ def anthropic_blocks(payload):
     blocks = [("", block) for block in (*payload.get("tools", []), *listed(payload.get("system", [])))]
     blocks += [(message["role"], block) for message in payload["messages"] for block in listed(message["content"])]
     return [
-        (role + compact({key: value for key, value in block.items() if key != "cache_control"}), "cache_control" in block)
+        (
+            role + compact({key: value for key, value in block.items() if key != "cache_control"}),
+            "cache_control" in block,
+        )
         for role, block in blocks
     ]
 

@@ -123,7 +123,9 @@ def _server_sent(event):
 
 def _written_tokens(reply, calls):
     blocks = [{"type": "text", "text": text} for text in (reply.thinking, reply.text) if text]
-    blocks += [{"type": "tool_use", "id": call_id, "name": name, "input": arguments} for call_id, name, arguments in calls]
+    blocks += [
+        {"type": "tool_use", "id": call_id, "name": name, "input": arguments} for call_id, name, arguments in calls
+    ]
     return sum(tokens_of(compact(block)) for block in blocks)
 
 

@@ -92,42 +92,70 @@ def edit(old, new, **reply):
 
 def story(pi):
     """(prompt, replies, minutes away afterwards)"""
-    modules = sorted(str(path.relative_to(pi.project / "ledger"))[:-3] for path in pi.project.glob("ledger/*/*.py"))
-    yield "Finance wants spend by quarter. How does grouping work today?", [
-        bash("find ledger -name '*.py' | xargs wc -l", thinking="Start with the layout, then follow the usage command."),
-        read("analysis/spend", "sources/history"),
-        bash("grep -rn 'bucket' ledger --include='*.py'", text="Spend is kept in buckets. Checking who builds them."),
-        read("sources/scan"),
-        read("sources/index", "sources/overlap"),
-        Reply(
-            "Grouping has two stages:\n\n1. `scan.py` sums bills into **quarter-hour buckets** for each file.\n"
-            "2. `spend.py` names each bucket's day, week or month in the user's time zone.\n\n"
-            "A quarter needs only a new name in the second stage, so the index stays as it is."
-        ),
-    ], 1
-    yield "Write the quarter helper, with tests.", [
-        call("read", path=str(pi.agent / "skills" / "testing" / "SKILL.md")),
-        call("write", path="quarters.py", content=QUARTERS),
-        call("write", path="test_quarters.py", content=TESTS),
-        bash("python -B -m unittest 2>&1"),
-        Reply(status=429),
-        edit("day.month / 3", "(day.month - 1) // 3", thinking="March lands in Q2: months count from one."),
-        edit("day.month // 3", "(day.month - 1) // 3", text="I misquoted the line. Trying again."),
-        bash("python -B -m unittest 2>&1"),
-        Reply("`quarter_of` is in place and its tests pass. The first version put March in Q2; the test caught it."),
-    ], 12
-    yield "Back from a meeting. Does anything else assume days, weeks and months? Check all of it.", [
-        call("subagent", agent="scout", task="List every use of TIME_GROUPINGS."),
-        bash("grep -rn TIME_GROUPINGS ledger"),
-        Reply("TIME_GROUPINGS is defined in analysis/spend.py and read there and in views/history.py."),
-        bash("cat ledger/views/*.py", text="The scout found two places. I will confirm by reading the rest."),
-        *(read(module) for module in modules if not module.startswith("views") and not module.endswith("__")),
-        Reply("Only `spend.py` and `views/history.py` know the list of groupings. Nothing else has to change."),
-    ], 2
-    yield "Good. Sum up what is left to do.", [
-        read("analysis/spend", thinking="Re-read the grouping code so that the list is exact."),
-        Reply("Left to do:\n\n- add `quarter` to `GROUPINGS`\n- call `quarter_of` from `day_namer`\n- document it"),
-    ], 0
+    modules = sorted(
+        str(path.relative_to(pi.project / "ledger"))[:-3] for path in pi.project.glob("ledger/*/[a-z]*.py")
+    )
+    yield (
+        "Finance wants spend by quarter. How does grouping work today?",
+        [
+            bash(
+                "find ledger -name '*.py' | xargs wc -l",
+                thinking="Start with the layout, then follow the usage command.",
+            ),
+            read("analysis/spend", "sources/history"),
+            bash(
+                "grep -rn 'bucket' ledger --include='*.py'", text="Spend is kept in buckets. Checking who builds them."
+            ),
+            read("sources/scan"),
+            read("sources/index", "sources/overlap"),
+            Reply(
+                "Grouping has two stages:\n\n1. `scan.py` sums bills into **quarter-hour buckets** for each file.\n"
+                "2. `spend.py` names each bucket's day, week or month in the user's time zone.\n\n"
+                "A quarter needs only a new name in the second stage, so the index stays as it is."
+            ),
+        ],
+        1,
+    )
+    yield (
+        "Write the quarter helper, with tests.",
+        [
+            call("read", path=str(pi.agent / "skills" / "testing" / "SKILL.md")),
+            call("write", path="quarters.py", content=QUARTERS),
+            call("write", path="test_quarters.py", content=TESTS),
+            bash("python -B -m unittest 2>&1"),
+            Reply(status=429),
+            edit("day.month / 3", "(day.month - 1) // 3", thinking="March lands in Q2: months count from one."),
+            edit("day.month // 3", "(day.month - 1) // 3", text="I misquoted the line. Trying again."),
+            bash("python -B -m unittest 2>&1"),
+            Reply(
+                "`quarter_of` is in place and its tests pass. The first version put March in Q2; the test caught it."
+            ),
+        ],
+        12,
+    )
+    yield (
+        "Back from a meeting. Does anything else assume days, weeks and months? Check all of it.",
+        [
+            call("subagent", agent="scout", task="List every use of TIME_GROUPINGS."),
+            bash("grep -rn TIME_GROUPINGS ledger"),
+            Reply("TIME_GROUPINGS is defined in analysis/spend.py and read there and in views/history.py."),
+            bash(
+                "cat ledger/views/{history,profile,setup,terminal,document}.py",
+                text="The scout found two places. I will confirm by reading the rest.",
+            ),
+            *(read(*modules[start : start + 2]) for start in range(0, 28, 2)),
+            Reply("Only `spend.py` and `views/history.py` know the list of groupings. Nothing else has to change."),
+        ],
+        2,
+    )
+    yield (
+        "Good. Sum up what is left to do.",
+        [
+            read("analysis/spend", thinking="Re-read the grouping code so that the list is exact."),
+            Reply("Left to do:\n\n- add `quarter` to `GROUPINGS`\n- call `quarter_of` from `day_namer`\n- document it"),
+        ],
+        0,
+    )
 
 
 def furnish(pi):

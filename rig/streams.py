@@ -32,7 +32,11 @@ def anthropic(reply, calls, model, billed, output, number):
 
 def openai_chat(reply, calls, model, billed, output, number):
     def chunk(delta, finish=None):
-        return {"id": f"chat_{number}", "model": model, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+        return {
+            "id": f"chat_{number}",
+            "model": model,
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+        }
 
     if reply.thinking:
         yield chunk({"role": "assistant", "reasoning_content": reply.thinking})
@@ -64,5 +68,12 @@ def openai_responses(reply, calls, model, billed, output, number):
 def gemini(reply, calls, model, billed, output, number):
     parts = [{"text": reply.text}] * bool(reply.text)
     parts += [{"functionCall": {"id": call_id, "name": name, "args": arguments}} for call_id, name, arguments in calls]
-    usage = {"promptTokenCount": billed.prompt, "candidatesTokenCount": output, "totalTokenCount": billed.prompt + output}
-    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}], "usageMetadata": usage}
+    usage = {
+        "promptTokenCount": billed.prompt,
+        "candidatesTokenCount": output,
+        "totalTokenCount": billed.prompt + output,
+    }
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": usage,
+    }

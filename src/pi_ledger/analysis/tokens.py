@@ -51,7 +51,7 @@ class Step:
     head: tuple[Item, ...]
     kept: int  # items of the earlier conversation that still open this one
     added: list[Item]
-    fresh: float = 0.0  # tokens that no earlier request carried
+    fresh: float = 0.0  # tokens of conversation that no earlier request carried
     forgotten: list[Item] = field(default_factory=list)  # thinking that the provider stopped counting here
     predicted: float | None = None  # growth expected before the report was seen, where the request only grew
 
@@ -116,7 +116,7 @@ class Sizing:
             self._thinking.clear()
         self._thinking += [item for item in new if item.kind == "thinking" and self.tokens[item]]
         step.head = request.head or self._inferred
-        step.fresh = sum(self.tokens[item] for item in new)
+        step.fresh = sum(self.tokens[item] for item in new if item.kind not in ("system", "schema"))
         self.steps.append(step)
 
     def _fit_first(self, request: Request, new: list[Item]) -> None:

@@ -48,8 +48,10 @@ def _parse_spelled(text: str, zone: tzinfo | None, default: date) -> date:
         if len(text) > 64 or re.fullmatch(r"\d{0,3}|\d{5,7}|[a-zA-Z]+day", text):
             raise ValueError
         start = datetime.combine(default, datetime.min.time())
-        readings = [parser.parse(text, start, dayfirst=first and not year_first) for first in (False, True)]
-        days: list[date] = sorted({(moment.astimezone(zone) if moment.tzinfo else moment).date() for moment in readings})
+        readings = [parser.parse(text, default=start, dayfirst=first and not year_first) for first in (False, True)]
+        days: list[date] = sorted(
+            {(moment.astimezone(zone) if moment.tzinfo else moment).date() for moment in readings}
+        )
     except (ValueError, OverflowError) as error:
         raise LedgerError(f"'{text}' is not a date; write it as 2026-03-02, 'March 2 2026', yesterday or 7d") from error
     if len(days) > 1:

@@ -54,6 +54,7 @@ class Index:
             for key, stamp, summary, crc in database.execute("SELECT * FROM files")
         }
         self._stamps: dict[bytes, str] = {}
+        self._paths: dict[bytes, str] = {}
         self._summaries: dict[bytes, Summary] = {}
         self._changed: list[Summary] = []
         self._unsaved: set[bytes] = set()
@@ -64,6 +65,7 @@ class Index:
         stale = {}
         for path, stat in files.items():
             key = keys[path]
+            self._paths[key] = path
             self._stamps[key] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
             stamp, summary = self._stored.get(key, (None, None))
             if summary and stamp == self._stamps[key]:
@@ -103,7 +105,8 @@ class Index:
             if (copied, delegated, partial) != (summary.copied, summary.delegated, summary.partial):
                 summary.copied, summary.delegated, summary.partial = copied, delegated, partial
                 excess = {*array("I", copied), *delegated}
-                summary.buckets = bucketed(bill for i, bill in enumerate(self._bills(key)) if i not in excess)
+                bills = self._bills(key) if len(excess) < len(self._keys(key)) else []
+                summary.buckets = bucketed(bill for index, bill in enumerate(bills) if index not in excess)
                 self._unsaved.add(key)
 
     def _column(self, name: str, key: bytes) -> bytes:
@@ -114,7 +117,8 @@ class Index:
         return array("q", self._column("keys", key))
 
     def _bills(self, key: bytes) -> list[Bill]:
-        return _decode_bills(self._column("bills", key))
+        packed = self._column("bills", key) or scan_file(self._paths[key], keep_bills=True).bills
+        return _decode_bills(packed) if packed else []
 
 
 def with_index(root: Path, progress: Progress, use: Callable[[Index], T]) -> T:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from io import BufferedReader
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
@@ -62,7 +63,19 @@ def records(
             yield number, record
 
 
-def batches(stream: BinaryIO, decoder: msgspec.json.Decoder[T]) -> Iterator[list[T]]:
-    """Many records a call, for files without faults: raises one of DECODE_ERRORS at the first."""
-    while chunk := stream.read(_BATCH_BYTES):
-        yield decoder.decode_lines(chunk + stream.readline(MAX_LINE_BYTES))
+def batches(stream: BufferedReader, decoder: msgspec.json.Decoder[T]) -> Iterator[list[T]]:
+    """Many records a call, for files without faults: raises one of DECODE_ERRORS at the first.
+
+    One buffer serves throughout, so a batch must be done with before the next is asked for.
+    """
+    buffer = bytearray(_BATCH_BYTES)
+    view, held = memoryview(buffer), 0
+    while filled := held + stream.readinto(view[held:]):
+        end = buffer.rfind(b"\n", 0, filled) + 1
+        if end:
+            yield decoder.decode_lines(view[:end])
+        else:
+            end = filled
+            yield decoder.decode_lines(view[:end].tobytes() + stream.readline(MAX_LINE_BYTES))
+        held = filled - end
+        view[:held] = view[end:filled]

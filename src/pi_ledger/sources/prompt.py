@@ -68,7 +68,7 @@ class PromptReader:
         head = list(tools.values())
         for index, (name, part) in enumerate(parts, 1):
             shown = self.maker.reveal(part)
-            head += self.blocks(name, part if shown is None else shown + "\n\n" * (index < len(parts)))
+            head += self.blocks(name, part if shown is None else "\n\n" * (index > 1) + shown)
         return Prompt(content, sections, tools, tuple(head))
 
     def blocks(self, section: str, text: Text) -> list[Item]:

@@ -2,18 +2,20 @@
 
 import hashlib
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
-from typing import BinaryIO
+from io import BufferedReader
+from operator import itemgetter
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from pi_ledger.model.usage import Totals, Usage
 from pi_ledger.sources.delegated import AGENT_TOOLS, delegated_spend, repeats_child, reply_mark
-from pi_ledger.sources.entries import BilledEntry, BilledMessage, EntryDecoder, entry_time
+from pi_ledger.sources.entries import BilledEntry, BilledMessage, Details, EntryDecoder, entry_time
 from pi_ledger.sources.header import NO_HEADER, read_header
 from pi_ledger.sources.jsonl import DECODE_ERRORS, Problem, batches, records
 from pi_ledger.sources.order import OrderCheck
@@ -59,7 +61,7 @@ class Summary(Struct, array_like=True, gc=False):
 class Scan(Struct, array_like=True):
     summary: Summary
     keys: bytes = b""  # one 64-bit identity for each bill
-    bills: bytes = b"\x90"
+    bills: bytes = b""  # kept where some are likely to be taken out again
 
 
 _decode = EntryDecoder(BilledEntry)
@@ -74,15 +76,15 @@ def file_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def scan_file(path: str) -> Scan:
+def scan_file(path: str, keep_bills: bool = False) -> Scan:
     try:
         with open(path, "rb") as stream:
-            return _scan(stream, path)
+            return _scan(stream, path, keep_bills)
     except OSError as error:
         return Scan(Summary(problems=[Problem(0, f"cannot be read: {error.strerror}")]))
 
 
-def _scan(stream: BinaryIO, path: str) -> Scan:
+def _scan(stream: BufferedReader, path: str, keep_bills: bool) -> Scan:
     found = read_header(stream)
     if found is None:
         return Scan(Summary(problems=[Problem(1, f"skipped, {NO_HEADER}")]))
@@ -91,29 +93,30 @@ def _scan(stream: BinaryIO, path: str) -> Scan:
     problems: list[Problem] = []
     try:
         tally = _Tally(started, _faultless(batches(stream, _decode.fast)))
-        if tally.bills and min(map(min, islice(zip(*tally.bills, strict=True), 2, 7))) < 0:
+        columns = _columns(tally.bills)
+        if min(min(column, default=0) for column in columns[2:7]) < 0:
             raise ValueError
     except DECODE_ERRORS:  # read it again, line by line, to say where
         stream.seek(start)
         tally = _Tally(started, _checked(records(stream, _decode, problems, found.line + 1), problems))
-    bills = tally.bills
-    buckets = bucketed(bills)
-    times = [bill[0] for bill in bills] or [started]
+        columns = _columns(tally.bills)
+    bills, buckets, times = tally.bills, _bucket_columns(columns), columns[0] or [started]
     summary = Summary(
         id=header.id or name_hash(path).hex(),
         project=name_hash(header.cwd or ""),
         name=name_hash(file_name(path)),
         parent=name_hash(file_name(header.parent)),
         started=started,
-        first=min(times),
-        last=max(times),
+        first=times[0],
+        last=times[-1],
         mark=reply_mark(bills[0][1], Usage(*bills[0][2:6])) if bills else 0,
-        tokens=Totals.sum(Totals(*bucket[2:8]) for bucket in buckets).tokens,
+        tokens=(sum(columns[2]), sum(columns[3]), sum(columns[4]), sum(columns[5])),
         claims=tally.claims,
         problems=problems,
         buckets=buckets,
     )
-    return Scan(summary, _keys(bills), msgspec.msgpack.encode(bills))
+    keep_bills = keep_bills or bool(summary.parent or summary.claims)
+    return Scan(summary, _keys(bills), msgspec.msgpack.encode(bills) if keep_bills else b"")
 
 
 def _faultless(entry_batches: Iterator[list[BilledEntry]]) -> Iterator[list[BilledEntry]]:
@@ -161,12 +164,16 @@ class _Tally:
                     self._entry_usage(entry, entry.usage)
             elif message.role == "assistant" and entry.type == "message":
                 u = message.usage or Usage()
-                self._time = time = entry_time(entry, self._time)
+                self._time = time = entry.timestamp.timestamp() if entry.timestamp else entry_time(entry, self._time)
                 self._model = model = message.response_model or message.model or "unknown"
                 append(
                     (time, message.timestamp, u.input, u.output, u.cache_read, u.cache_write, u.cost.total, 1, model)
                 )
-            elif message.usage or message.details or message.tool_name in AGENT_TOOLS:
+            elif (
+                message.usage
+                or message.tool_name in AGENT_TOOLS
+                or (type(message.details) is Details and message.details.results)
+            ):
                 self._result_usage(entry, message)
 
     def _entry_usage(self, entry: BilledEntry, usage: Usage) -> None:
@@ -196,7 +203,7 @@ class _Tally:
 
 def _keys(bills: list[Bill]) -> bytes:
     """Entry ids cannot tell copies: version 1 has none, and each migration invents new ones."""
-    keys = [hash(bill[:6]) for bill in bills]
+    keys = list(map(hash, map(itemgetter(slice(6)), bills)))
     if len(set(keys)) < len(keys):
         seen: Counter[int] = Counter()
         for index, key in enumerate(keys):
@@ -206,13 +213,27 @@ def _keys(bills: list[Bill]) -> bytes:
 
 
 def bucketed(bills: Iterable[Bill]) -> list[Bucket]:
-    groups: dict[tuple[float, str], list[Bill]] = {}
-    for bill in bills:
-        groups.setdefault((bill[0] // BUCKET_SECONDS, bill[8]), []).append(bill)
-    buckets = []
-    for (quarter, model), group in groups.items():
-        _, _, fresh, output, read, written, costs, requests, _ = zip(*group, strict=True)
-        unpriced = 0 in costs and any(any(bill[2:6]) for bill in group if not bill[6])
-        sums = sum(requests), sum(fresh), sum(output), sum(read), sum(written), sum(costs)
-        buckets.append((int(quarter), model, *sums, unpriced))
+    return _bucket_columns(_columns(bills))
+
+
+def _columns(bills: Iterable[Bill]) -> list[tuple[Any, ...]]:
+    """In time order. Sums over slices of these run in C, and this is the hottest code in `usage`."""
+    return list(zip(*sorted(bills, key=itemgetter(0)), strict=True)) or [()] * 9
+
+
+def _bucket_columns(columns: list[tuple[Any, ...]]) -> list[Bucket]:
+    times, _, fresh, output, read, written, costs, requests, models = columns
+    buckets, start = [], 0
+    while start < len(times):
+        quarter, model = int(times[start] // BUCKET_SECONDS), models[start]
+        end = bisect_left(times, (quarter + 1) * BUCKET_SECONDS, start)
+        if models[start:end].count(model) < end - start:
+            end = next(index for index in range(start, end) if models[index] != model)
+        run = slice(start, end)
+        unpriced = 0 in costs[run] and any(
+            not costs[i] and (fresh[i] or output[i] or read[i] or written[i]) for i in range(start, end)
+        )
+        tokens = sum(fresh[run]), sum(output[run]), sum(read[run]), sum(written[run])
+        buckets.append((quarter, model, sum(requests[run]), *tokens, sum(costs[run]), unpriced))
+        start = end
     return buckets

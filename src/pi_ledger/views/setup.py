@@ -45,9 +45,7 @@ def sources_document(sources: PromptSources) -> Document:
     ]
     return [
         Heading("System prompt"),
-        Line(
-            f"{total:,} B, {named:,} B ({percent(named / total)}) of it from files; {dollars(sources.cost)} in all"
-        ),
+        Line(f"{total:,} B, {named:,} B ({percent(named / total)}) of it from files; {dollars(sources.cost)} in all"),
         Table(
             (Column("", "text"), Column(""), Column(""), Column("", "bar", 1)),
             [(origin, f"{n:,} B", percent(n / total), n / total) for origin, n in origins.most_common()],

@@ -1,0 +1,1 @@
+"""Targets, measured as ratios within one run: `python -m benchmarks --help`."""

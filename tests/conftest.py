@@ -1,0 +1,78 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from rig.git import commit_all
+from rig.pi import Pi
+from rig.provider import Provider
+from rig.toolchain import ROOT
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def agent(tmp_path, monkeypatch):
+    """No test sees the user's own Pi."""
+    folder = tmp_path / "home" / ".pi" / "agent"
+    for name in [name for name in os.environ if name.startswith(("PI_", "PROOFLINE", "OTEL_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PI_CODING_AGENT_DIR", str(folder))
+    monkeypatch.setenv("TZ", "UTC")
+    return folder
+
+
+@pytest.fixture
+def sessions(agent):
+    (agent / "sessions").mkdir(parents=True)
+    return agent / "sessions"
+
+
+class Ledger:
+    """The command, in a process of its own."""
+
+    def __call__(self, *arguments, status=0, cwd=None, **env):
+        command = [sys.executable, "-P", "-m", "pi_ledger", *map(str, arguments)]
+        env = {**os.environ, "COLUMNS": "160", **env}
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env, timeout=120)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr + done.stdout
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def ledger():
+    return Ledger()
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+
+
+@pytest.fixture
+def bare_pi(tmp_path, provider):
+    return Pi(tmp_path / "home", provider)
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """A git repository of the working tree as it is now."""
+    folder = tmp_path / "repository"
+    shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for path in ROOT.iterdir():
+        if path.is_file() and path.name != ".git":
+            shutil.copy(path, folder)
+    commit_all(folder)
+    return folder
