@@ -32,7 +32,7 @@ def interleaved(rounds, **contenders):
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
-def peak_megabytes(process, counts=lambda member: True):
+def peak_megabytes(process, counts=lambda member: True, pause=0.005):
     """The most memory that a process and its children held together, shared pages counted once."""
     peak, root = 0, psutil.Process(process.pid)
     while process.poll() is None:
@@ -40,7 +40,7 @@ def peak_megabytes(process, counts=lambda member: True):
             members = filter(counts, [root, *root.children(recursive=True)])
             sizes = [member.memory_full_info() for member in members]
             peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
-        time.sleep(0.005)
+        time.sleep(pause)
     return peak / 1e6
 
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pi_ledger.engine.installation import install
 from rig.git import commit_all
 from rig.pi import Pi
 from rig.provider import Provider
@@ -76,3 +77,10 @@ def repository(tmp_path):
             shutil.copy(path, folder)
     commit_all(folder)
     return folder
+
+
+@pytest.fixture
+def pi(bare_pi):
+    """A Pi with the bridge installed."""
+    install()
+    return bare_pi

@@ -5,7 +5,7 @@ from builders import File, text, usage
 
 from pi_ledger.analysis.spend import spend
 from pi_ledger.errors import LedgerError
-from pi_ledger.model.session import items_after
+from pi_ledger.model.chain import items_after
 from pi_ledger.sources.history import read_history
 from pi_ledger.sources.load import load
 

@@ -32,6 +32,7 @@ _MISS_ADVICE = {
     "slimming": "This is the price of slimming; /cost-status shows the saving net of it.",
     "unknown": "Record with `pi-ledger install`: a journal names the first block that changed.",
 }
+_PROVIDER_MISS = "The journal shows no change to the prefix: the provider dropped its cache or routed elsewhere."
 
 
 class Finding(Struct):
@@ -65,7 +66,7 @@ def _misses(analysis: Analysis) -> Iterator[Finding]:
             sum(miss.cost for miss in misses),
             f"{plural(len(misses), 'request')} paid again for {count(sum(miss.tokens for miss in misses))} tokens; "
             f"the worst was request {worst.request}.",
-            _MISS_ADVICE[cause],
+            _PROVIDER_MISS if cause == "unknown" and worst.first_changed else _MISS_ADVICE[cause],
         )
 
 

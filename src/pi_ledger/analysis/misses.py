@@ -6,6 +6,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from pi_ledger.analysis.tokens import Sizing, Step
+from pi_ledger.model.payload import Difference, first_change
 from pi_ledger.model.prices import Prices, cost_parts, observed_prices
 from pi_ledger.model.session import Item, Request, Session
 from pi_ledger.model.units import duration
@@ -13,15 +14,22 @@ from pi_ledger.model.usage import Usage
 
 _NOISE_TOKENS = 1024  # caches work in blocks; Pi's own miss notices use the same floor
 _HISTORY_CAUSES = ("compaction", "branch", "slimming", "history edit")
+_SECTION_CAUSES = {
+    "tools": "tool change",
+    "system": "prompt change",
+    "conversation": "history edit",
+    "results": "history edit",
+}
 
 
-class Miss(Struct):
+class Miss(Struct, rename="camel"):
     request: int
     tokens: int
     cost: float  # beyond what reading those tokens would have cost
     cause: str
     full: bool  # nothing at all was read
     detail: str = ""
+    first_changed: str | None = None  # from the journal; "nothing" when the request only grew
 
 
 def model_prices(session: Session) -> dict[str, Prices]:
@@ -57,14 +65,19 @@ def find_misses(session: Session, sizing: Sizing, prices: dict[str, Prices]) -> 
             warmed = warmings[: bisect_left(warmings, request.started)][-1:]
             idle = request.started - max([previous.started, *warmed])
             changes = {c for between in session.requests[previous.number : request.number] for c in between.changes}
-            cause, detail = _cause(request, previous, changes, idle if idle > lifetime else None)
+            change = first_change(previous.wire.shape, request.wire.shape) if previous.wire and request.wire else None
+            cause, detail = _cause(request, previous, changes, change, idle if idle > lifetime else None)
             misses.append(Miss(request.number, tokens, cost, cause, request.usage.cache_read <= 0, detail))
+            if previous.wire and request.wire:
+                misses[-1].first_changed = change.place if change else "nothing"
         if request.usage.cache_write > 0:
             lifetime = 3600 if request.usage.cache_write1h else 300
     return misses
 
 
-def _cause(request: Request, previous: Request, changes: set[str], idle: float | None) -> tuple[str, str]:
+def _cause(
+    request: Request, previous: Request, changes: set[str], change: Difference | None, idle: float | None
+) -> tuple[str, str]:
     if (request.provider, request.model) != (previous.provider, previous.model):
         return "model change", f"{previous.model} → {request.model}"
     for cause in _HISTORY_CAUSES:
@@ -74,6 +87,8 @@ def _cause(request: Request, previous: Request, changes: set[str], idle: float |
         changed = _differing(previous.head, request.head, kind)
         if changed:
             return cause, ", ".join(changed)
+    if change and change.block.section in _SECTION_CAUSES:
+        return _SECTION_CAUSES[change.block.section], ""
     if request.thinking_level != previous.thinking_level:
         return "thinking level change", f"{previous.thinking_level or 'default'} → {request.thinking_level}"
     if idle is not None:

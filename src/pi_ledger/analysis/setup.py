@@ -73,17 +73,10 @@ def prompt_sources(session: Session, attribution: Attribution, head: tuple[Item,
         block = PromptBlock(origin_of(item), item.name, item.path or None, item.size, tokens, cost)
         block.matched_lines, block.total_lines = item.matched or (None, None)
         if block.origin == "skill":
-            block.loaded = _skill_loaded(session, item)
+            block.loaded = item.name in session.loaded_skills
         blocks.append(block)
     total, named = sum(block.bytes for block in blocks), sum(block.bytes for block in blocks if block.path)
     return PromptSources(True, total, named, None, attribution.cost(carried), blocks)
-
-
-def _skill_loaded(session: Session, skill: Item) -> bool:
-    ending = "/".join(skill.path.replace("\\", "/").split("/")[-2:])
-    return skill.name.removeprefix("skill ") in session.invoked_skills or any(
-        ending in call.target.replace("\\", "/") for call in every_call(session)
-    )
 
 
 def every_call(session: Session) -> list[ToolCall]:

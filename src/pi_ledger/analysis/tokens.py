@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pi_ledger.model.session import Item, Request, Session, common_start, items_after
+from pi_ledger.model.chain import common_start, items_after, length
+from pi_ledger.model.session import Item, Request, Session
 
 INFERRED = "system prompt and tools (inferred)"
 _OUTPUT_KINDS = ("reply", "thinking", "call")
@@ -107,7 +108,7 @@ class Sizing:
         new = [item for item in (*request.head, *added) if item not in self.tokens]
         for item in new:
             self.tokens[item] = self.size(item)
-        step = Step(request, previous, (), start.depth if start else 0, added)
+        step = Step(request, previous, (), length(start), added)
         if previous is None:
             self._fit_first(request, new)
         elif start is previous.context and request.head == previous.head and request.model == previous.model:

@@ -14,7 +14,10 @@ from pi_ledger.errors import LedgerError
 
 _MODULES = {
     "history": ("usage", "sessions", "search"),
-    "inspect": ("profile", "sources", "tools"),
+    "inspect": ("profile", "sources", "tools", "request"),
+    "pages": ("report",),
+    "data": ("export", "compare"),
+    "setup": ("install", "uninstall", "doctor", "clean"),
 }
 
 

@@ -51,12 +51,13 @@ def usage(
 @json_option
 def sessions(limit: int | None, folder: Path | None, as_json: bool) -> None:
     """List sessions, latest first."""
+    from pi_ledger.capture.settings import Audit
     from pi_ledger.views.history import sessions_document
     from pi_ledger.views.listing import latest_first, listed
 
     history = history_of(folder)
     most = (None if as_json else 30) if limit is None else limit or None
-    rows = listed(history, latest_first(history)[:most])
+    rows = listed(history, latest_first(history)[:most], Audit().redactor())
     if as_json:
         print_json({"sessions": rows, "warnings": history.warnings})
     else:
@@ -70,6 +71,7 @@ def sessions(limit: int | None, folder: Path | None, as_json: bool) -> None:
 @json_option
 def search(text: str, limit: int, folder: Path | None, as_json: bool) -> None:
     """Find TEXT in prompts, replies, tool calls and results, in any letter case."""
+    from pi_ledger.capture.settings import Audit
     from pi_ledger.sources.search import search as search_files
     from pi_ledger.views.history import Found, excerpt, search_document
 
@@ -83,9 +85,12 @@ def search(text: str, limit: int, folder: Path | None, as_json: bool) -> None:
             report(done, len(files))
             if matches.count:
                 results[path] = matches
+    clean = Audit().redactor().text
     latest = sorted(results, key=lambda path: (-files[path].st_mtime, path))
     hits = [(path, hit) for path in latest for hit in results[path].hits][: limit or None]
-    found = [Found(results[path].session, path, hit.line, hit.role, excerpt(hit.text, text)) for path, hit in hits]
+    found = [
+        Found(results[path].session, path, hit.line, hit.role, excerpt(clean(hit.text), text)) for path, hit in hits
+    ]
     total = sum(matches.count for matches in results.values())
     if as_json:
         print_json({"matches": found, "total": total, "sessions": [results[path].session for path in latest]})

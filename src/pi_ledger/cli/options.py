@@ -13,3 +13,13 @@ sessions_option = click.option(
     help="Folder of session files, at any depth.  [default: where Pi keeps them]",
 )
 session_argument = click.argument("name", metavar="SESSION", type=click.Path(readable=False))
+sessions_argument = click.argument(
+    "names", metavar="SESSION...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False, readable=False),
+    metavar="FILE",
+    help="Where to write it.",
+)

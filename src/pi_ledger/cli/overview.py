@@ -5,6 +5,8 @@ from pathlib import Path
 from pi_ledger.analysis.analysis import Analysis
 from pi_ledger.analysis.findings import find
 from pi_ledger.analysis.spend import spend
+from pi_ledger.capture.scrub import mask_secrets
+from pi_ledger.capture.settings import Audit
 from pi_ledger.cli.history import history_of
 from pi_ledger.cli.output import print_json, show
 from pi_ledger.model.units import dollars, plural
@@ -35,8 +37,9 @@ def overview(folder: Path | None, as_json: bool) -> None:
 
 def _history(history: History, as_json: bool) -> None:
     days, models, projects = (spend(history, by) for by in ("day", "model", "project"))
+    redactor = Audit().redactor()
     costs = {path: sum(bucket[7] for bucket in summary.buckets) for path, summary in history.sessions.items()}
-    dearest = listed(history, sorted(costs, key=lambda path: (-costs[path], path))[:_ROWS])
+    dearest = listed(history, sorted(costs, key=lambda path: (-costs[path], path))[:_ROWS], redactor)
     if as_json:
         groups = {"models": models.as_json()["rows"], "projects": projects.as_json()["rows"]}
         print_json({"demo": False, **days.as_json(), **groups, "dearest": dearest})
@@ -54,7 +57,7 @@ def _history(history: History, as_json: bool) -> None:
         sessions_table(dearest, ids),
     ]
     for row in [row for row in dearest if Path(row.path).stat().st_size <= _MAX_LOOKED_INTO_BYTES][:1]:
-        analysis = Analysis(load(Path(row.path), keep_text=False))
+        analysis = Analysis(mask_secrets(load(Path(row.path), keep_text=False), redactor))
         document += [
             Heading(f"Inside {ids[row.id]}, {dollars(analysis.totals.cost)}"),
             kinds_table(analysis),

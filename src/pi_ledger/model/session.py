@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from pi_ledger.model.chain import Link
+from pi_ledger.model.journal import Captured, Wire
 from pi_ledger.model.usage import Totals, Usage
 
 ItemKind = Literal[
@@ -32,37 +34,7 @@ class Item:
     matched: tuple[int, int] | None = None  # lines found in that file, and lines in all, where Pi did not name it
 
 
-@dataclass(slots=True, eq=False)
-class Link:
-    """A conversation, as its last item and all before it. Requests share the links that they have in common."""
-
-    item: Item
-    before: Link | None
-    depth: int
-
-
-def extend(link: Link | None, items: list[Item]) -> Link | None:
-    for item in items:
-        link = Link(item, link, link.depth + 1 if link else 1)
-    return link
-
-
-def items_after(link: Link | None, start: Link | None = None) -> list[Item]:
-    """The items of `link` that follow its ancestor `start`, oldest first."""
-    items = []
-    while link is not None and link is not start:
-        items.append(link.item)
-        link = link.before
-    return items[::-1]
-
-
-def common_start(left: Link | None, right: Link | None) -> Link | None:
-    while left is not right and left is not None and right is not None:
-        if left.depth >= right.depth:
-            left = left.before
-        else:
-            right = right.before
-    return left if left is right else None
+Context = Link[Item] | None
 
 
 @dataclass(slots=True, eq=False)
@@ -78,6 +50,7 @@ class ToolCall:
     cause: str = ""
     started: float | None = None
     ended: float | None = None
+    line_hashes: frozenset[str] = frozenset()  # of its result, where a journal has them
     nested: list[ToolCall] = field(default_factory=list)
     agents: list[SubAgent] = field(default_factory=list)
 
@@ -99,12 +72,13 @@ class Request:
     stop_reason: str
     thinking_level: str
     head: tuple[Item, ...]  # tool schemas and system prompt; empty in files that hold neither
-    context: Link | None
+    context: Context
     output: list[Item]
     calls: list[ToolCall]
     changes: frozenset[str]  # what happened to the history since the request before
     error: str | None = None
     retry: int = 0
+    wire: Wire | None = None
 
     @property
     def status(self) -> Status:
@@ -163,12 +137,15 @@ class Session:
     name: str = ""
     parent: str = ""  # the file that it was forked or started from
     file: Path | None = None
+    journal: Path | None = None
+    captured: Captured = field(default_factory=Captured)
+    last_line: str = ""  # hash of the line that ends its last reply, by which a parent knows it
     requests: list[Request] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     unlinked: list[SubAgent] = field(default_factory=list)
-    invoked_skills: set[str] = field(default_factory=set)  # by /skill:name
+    loaded_skills: set[str] = field(default_factory=set)  # by the names of their items
     warnings: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, to_builtins
 
 # Bounds keep sums exact and printable; a figure beyond them is damage, not usage.
 Tokens = Annotated[int, Meta(ge=-(10**12), le=10**12)]
+Stamp = Annotated[int, Meta(ge=0, le=253402214400000)]  # Unix milliseconds, up to the year 9999
 Dollars = Annotated[float, Meta(ge=-1e12, le=1e12)]
 
 

@@ -1,31 +1,27 @@
 """Entries in, Session out, one entry at a time and in time that does not grow with the history."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from pi_ledger.model.chain import extend, items_after
 from pi_ledger.model.failure import ABORTED, failure_cause
 from pi_ledger.model.session import (
     Charge,
+    Context,
     Event,
     Item,
-    Link,
     Request,
     Run,
     Session,
     SubAgent,
     ToolCall,
-    extend,
-    items_after,
 )
 from pi_ledger.model.usage import Totals, Usage
 from pi_ledger.sources.calls import nested_call, read_call
 from pi_ledger.sources.content import Entry, ItemMaker, Message, Replacement, Text, blocks_of, decode_message
 from pi_ledger.sources.delegated import Delegated, delegated_spend, repeats_child
 from pi_ledger.sources.entries import Details, Header, entry_time
-from pi_ledger.sources.prompt import Prompt, PromptReader
-
-_INVOKED_SKILL = re.compile(r'<skill name="([^"]+)"')
+from pi_ledger.sources.prompt import Prompt, PromptReader, skills_invoked, skills_read
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +29,7 @@ class Point:
     """What Pi would send if the conversation went on from one entry."""
 
     prompt: Prompt
-    context: Link | None = None
+    context: Context = None
     thinking_level: str = ""
 
 
@@ -49,7 +45,7 @@ class SessionBuilder:
         self._open_calls: dict[str, ToolCall] = {}
         self._uncounted: list[list[Totals]] = []
         self._changes: set[str] = set()
-        self._leaf: str | None = None
+        self.leaf: str | None = None
         self._position = 0
         self._time = started
 
@@ -67,10 +63,10 @@ class SessionBuilder:
         else:
             self._other(entry)
         if entry.id is not None:
-            self._points[entry.id], self._positions[entry.id], self._leaf = self.point, self._position, entry.id
+            self._points[entry.id], self._positions[entry.id], self.leaf = self.point, self._position, entry.id
 
     def _move_to(self, parent: str | None) -> None:
-        if parent == self._leaf or (parent is not None and parent not in self._points):
+        if parent == self.leaf or (parent is not None and parent not in self._points):
             return
         self.point = self._points[parent] if parent else Point(Prompt())
         self._changed("branch")
@@ -95,7 +91,7 @@ class SessionBuilder:
         elif role == "user":
             items = self.maker.items("prompt", "prompt", message.content, *place)
             self.session.runs.append(Run(self._time, self._position, items))
-            self.session.invoked_skills.update(_INVOKED_SKILL.findall(self.maker.plain(message.content)))
+            self.session.loaded_skills |= skills_invoked(self.maker.plain(message.content))
             self._append(items)
         elif role == "system":
             self.point = replace(self.point, prompt=self.prompts.patch(self.point.prompt, message))
@@ -169,6 +165,8 @@ class SessionBuilder:
             call.status = "aborted" if call.cause == ABORTED else "error"
         if message.nested_calls:
             call.nested = [nested_call(nested, self.maker) for nested in message.nested_calls.calls]
+        for each in (call, *call.nested):
+            self.session.loaded_skills |= skills_read(each.target, self.point.prompt.head)
         self._delegations(message, call)
         self._append(call.results)
 

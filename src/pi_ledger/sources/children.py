@@ -1,11 +1,10 @@
-"""Sub-agents whose spend is in a session file of their own."""
+"""Sub-agents that have a session file or a journal of their own."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from pi_ledger.model.session import Charge, Session, SubAgent, ToolCall
 from pi_ledger.sources.delegated import reply_mark
-from pi_ledger.sources.header import read_header
+from pi_ledger.sources.header import opening_of
 from pi_ledger.sources.history import jsonl_files
 from pi_ledger.sources.overlap import CLOCK_SLACK
 from pi_ledger.sources.scan import file_name
@@ -24,13 +23,7 @@ def child_files(session: Session) -> list[Path]:
 
 
 def _parent_name(path: Path) -> str | None:
-    try:
-        if not path.is_file():
-            return None
-        with open(path, "rb") as stream:
-            found = read_header(stream)
-    except (OSError, ValueError):
-        return None
+    found = opening_of(path)
     return file_name(found.header.parent) if found else None
 
 
@@ -38,14 +31,14 @@ def first_mark(session: Session) -> int:
     return reply_mark(session.requests[0].stamp, session.requests[0].usage) if session.requests else 0
 
 
-def adopt(parent: Session, child: Session, answers: Callable[[ToolCall], bool] = lambda call: False) -> None:
+def adopt(parent: Session, child: Session) -> None:
     """Puts a child under the call that started it, and counts its spend in place of what the result reported."""
     mark, totals = first_mark(child), child.totals
     if not child.requests or mark == first_mark(parent):  # a fork, not a child
         return
     if any(agent.session and agent.session.id == child.id for agent in parent.agents()):
         return
-    agent = _reported_as(parent, child) or _answering(parent, child, answers)
+    agent = _reported_as(parent, child) or _answering(parent, child)
     agent.session = child
     first = child.requests[0]
     covering = agent.charge or _covering_charge(parent, child)
@@ -77,9 +70,9 @@ def _reported_as(parent: Session, child: Session) -> SubAgent | None:
     return next(iter(same or alike), None)
 
 
-def _answering(parent: Session, child: Session, answers: Callable[[ToolCall], bool]) -> SubAgent:
+def _answering(parent: Session, child: Session) -> SubAgent:
     """The agent of the call whose result holds the child's answer, else of the one call that reported no usage."""
-    calls = [call for call in parent.calls() if answers(call) and _during(call, child)]
+    calls = [call for call in parent.calls() if child.last_line in call.line_hashes and _during(call, child)]
     silent = [call for call in parent.calls() if any(agent.charge is None for agent in call.agents)]
     if not calls and child.file:
         calls = [call for call in silent if _during(call, child)] or silent[: len(silent) == 1]

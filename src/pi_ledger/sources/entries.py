@@ -6,11 +6,10 @@ from typing import Annotated, Any, Generic, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from pi_ledger.model.usage import Usage
+from pi_ledger.model.usage import Stamp, Usage
 from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently
 
 Moment = Annotated[datetime, Meta(tz=True)]
-Stamp = Annotated[int, Meta(ge=0, le=253402214400000)]
 _READ_TYPES = ("session", "message", "usage", "compaction", "branch_summary", "custom_message", "context_edit")
 
 
@@ -77,10 +76,20 @@ class EntryDecoder(Generic[S]):
         try:
             return self.fast.decode(msgspec.json.encode(value))
         except msgspec.ValidationError:
-            if not isinstance(value, dict) or not _is_foreign(value):
+            if not isinstance(value, dict) or "type" not in value:
                 raise
-        # An entry that we do not know may use our field names for other things. Its place in the tree still counts.
-        return msgspec.convert({key: value.get(key) for key in ("id", "parentId", "timestamp")}, self.shape)
+        # An entry that we do not know may use our field names for other things; one that we know may have odd
+        # content. Its place in the tree still counts, and so does the bill of a known one.
+        kept = {key: value[key] for key in ("id", "parentId", "timestamp") if key in value}
+        return self.fast.decode(msgspec.json.encode(kept if _is_foreign(value) else _billed_part(value)))
+
+
+def _billed_part(entry: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in entry.items() if key in BilledEntry.__struct_encode_fields__}
+    if isinstance(kept.get("message"), dict):
+        names = (*BilledMessage.__struct_encode_fields__, "toolCallId", "stopReason")
+        kept["message"] = {key: value for key, value in kept["message"].items() if key in names}
+    return kept
 
 
 def _is_foreign(entry: dict[str, Any]) -> bool:
@@ -101,6 +110,8 @@ def _tidy(record: dict[str, Any]) -> dict[str, Any]:
     for key in ("entry", "message", "usage", "cost"):
         if isinstance(record.get(key), dict):
             record[key] = _tidy(record[key])
+    if isinstance(record.get("content"), list):
+        record["content"] = [_tidy(block) if isinstance(block, dict) else block for block in record["content"]]
     return record
 
 

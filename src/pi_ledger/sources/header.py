@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO
 
+from pi_ledger.errors import LedgerError
+from pi_ledger.model.journal import SCHEMA_VERSION
 from pi_ledger.sources.entries import EntryDecoder, Header
 from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently, numbered_lines
 
@@ -16,6 +19,8 @@ _decode_header = EntryDecoder(Header)
 class Opening:
     header: Header
     line: int
+    is_journal: bool = False
+    parent_id: str = ""  # of the Pi that started this one
 
 
 def read_header(stream: BinaryIO) -> Opening | None:
@@ -25,6 +30,31 @@ def read_header(stream: BinaryIO) -> Opening | None:
             value = loads_leniently(line)
             if isinstance(value, dict) and value.get("type") == "session":
                 return Opening(_decode_header.convert(value), number)
+            if isinstance(value, dict) and value.get("recordType") == "session_start" and "epoch" in value:
+                return _journal_opening(value, number)
         except DECODE_ERRORS:
             continue
     return None
+
+
+def _journal_opening(record: dict[str, Any], line: int) -> Opening:
+    if record.get("schemaVersion") != SCHEMA_VERSION:
+        raise LedgerError("the journal is in a later format than this pi-ledger reads: upgrade pi-ledger")
+    fields = {
+        "type": "session",
+        "id": record.get("sessionId"),
+        "timestamp": record.get("timestamp"),
+        "cwd": record.get("cwd"),
+    }
+    return Opening(_decode_header.convert(fields), line, True, str(record.get("parentSessionId") or ""))
+
+
+def opening_of(path: str | Path) -> Opening | None:
+    """None also for what is no readable file."""
+    try:
+        if not Path(path).is_file():
+            return None
+        with open(path, "rb") as stream:
+            return read_header(stream)
+    except (OSError, ValueError, LedgerError):
+        return None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pi_ledger.errors import LedgerError
-from pi_ledger.files import sessions_folder
-from pi_ledger.sources.header import read_header
+from pi_ledger.files import log_folder, sessions_folder
+from pi_ledger.model.journal import CHILDREN_FOLDER, JOURNAL_NAME, SUMMARY_NAME, folder_name
+from pi_ledger.sources.header import opening_of
 from pi_ledger.sources.index import Index, Progress, with_index
 from pi_ledger.sources.jsonl import describe
 from pi_ledger.sources.scan import Summary
@@ -25,8 +26,7 @@ class History:
 
 
 def _project_of(path: str) -> str:
-    with open(path, "rb") as stream:
-        found = read_header(stream)
+    found = opening_of(path)
     return (found.header.cwd if found else "") or "(unknown)"
 
 
@@ -54,6 +54,23 @@ def jsonl_files(root: str | Path) -> dict[str, os.stat_result]:
     return files
 
 
+def _journals(held: set[str], every: bool) -> dict[str, os.stat_result]:
+    """Journals of sessions that have no Pi file: all of them, or only the sub-agents of the `held` sessions."""
+    logs = log_folder().resolve()
+    found: dict[str, os.stat_result] = {}
+    for name in os.listdir(logs) if logs.is_dir() else ():
+        if name in held:
+            found |= jsonl_files(os.path.join(logs, name, CHILDREN_FOLDER))
+        elif every:
+            found |= jsonl_files(os.path.join(logs, name))
+    return {
+        path: stat
+        for path, stat in found.items()
+        if os.path.basename(path) in (JOURNAL_NAME, SUMMARY_NAME)
+        and os.path.basename(os.path.dirname(path)) not in held
+    }
+
+
 def history_root(folder: Path | None) -> Path:
     if folder is not None and not folder.is_dir():
         raise LedgerError(f"{folder} is not a folder")
@@ -64,9 +81,13 @@ def read_history(folder: Path | None = None, progress: Progress = lambda done, t
     root = history_root(folder)
 
     def read(index: Index) -> dict[str, Summary]:
-        return index.read(jsonl_files(root))
+        found = index.read(jsonl_files(root))
+        held = {folder_name(summary.id) for summary in found.values()}
+        return found | index.read(
+            {path: stat for path, stat in _journals(held, every=folder is None).items() if path not in found}
+        )
 
-    summaries = with_index(root, progress, read)
+    summaries = with_index(f"{root} {folder is None}", progress, read)
     warnings = []
     for path, summary in sorted(pair for pair in summaries.items() if pair[1].problems or pair[1].partial):
         warnings += describe(path, summary.problems)

@@ -7,7 +7,6 @@ import zlib
 from array import array
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -121,9 +120,9 @@ class Index:
         return _decode_bills(packed) if packed else []
 
 
-def with_index(root: Path, progress: Progress, use: Callable[[Index], T]) -> T:
-    """Runs `use` on the index of one sessions folder: rebuilt if damaged, in memory if it cannot be kept."""
-    path = state_folder() / f"index-{name_hash(str(root)).hex()}.sqlite"
+def with_index(scope: str, progress: Progress, use: Callable[[Index], T]) -> T:
+    """Runs `use` on the index of one set of files: rebuilt if damaged, in memory if it cannot be kept."""
+    path = state_folder() / f"index-{name_hash(scope).hex()}.sqlite"
 
     def run(database: str) -> T:
         with closing(sqlite3.connect(database, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)) as connection:

@@ -63,9 +63,9 @@ class Children:
         self._by_start = sorted((s for s in summaries.values() if any(s.tokens)), key=lambda s: s.first)
         self._starts = [summary.first for summary in self._by_start]
         self._by_mark = {summary.mark: summary for summary in self._by_start}
-        self._by_parent: dict[bytes, list[Summary]] = defaultdict(list)
+        self._by_parent: dict[bytes | str, list[Summary]] = defaultdict(list)
         for summary in self._by_start:
-            self._by_parent[summary.parent].append(summary)
+            self._by_parent[summary.parent_id or summary.parent].append(summary)
 
     def settle(self, parent: Summary) -> tuple[list[int], bool]:
         """The parent's bills that a child's own file counts, and whether some child's usage is nowhere."""
@@ -86,8 +86,9 @@ class Children:
             bisect_left(self._starts, claim.since - CLOCK_SLACK), bisect_right(self._starts, claim.until + CLOCK_SLACK)
         )
         during = [s for s in self._by_start[window] if s.id not in taken and s.last <= claim.until + CLOCK_SLACK]
-        named = [s for s in self._by_parent[parent.name] if s.id not in taken and s.mark != parent.mark]
-        both = [s for s in during if s.parent == parent.name and s.mark != parent.mark]
+        linked = (*self._by_parent[parent.name], *self._by_parent[parent.id])
+        named = [s for s in linked if s.id not in taken and s.mark != parent.mark]
+        both = [s for s in during if s in named]
         if claim.bill < 0:
             return (both or named)[:1]
         for group in (*([child] for child in (*named, *during)), both, named, during):

@@ -142,3 +142,14 @@ def _declared_span(match: re.Match[str]) -> _Span:
     if match["file"] is not None:
         return _Span(match.start(), match.end(), "project file", match["file"])
     return _Span(match.start(), match.end(), f"skill {html.unescape(match['skill'])}", html.unescape(match["location"]))
+
+
+def skills_invoked(prompt: str) -> set[str]:
+    """Pi expands /skill:name into the user's message."""
+    return {f"skill {name}" for name in re.findall(r'<skill name="([^"]+)"', prompt)}
+
+
+def skills_read(target: str, head: tuple[Item, ...]) -> set[str]:
+    skills = [item for item in head if item.name.startswith("skill ")] if ".md" in target else []
+    named = target.replace("\\", "/")
+    return {item.name for item in skills if "/".join(item.path.replace("\\", "/").split("/")[-2:]) in named}

@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from io import BufferedReader
 from operator import itemgetter
@@ -13,6 +14,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from pi_ledger.errors import LedgerError
 from pi_ledger.model.usage import Totals, Usage
 from pi_ledger.sources.delegated import AGENT_TOOLS, delegated_spend, repeats_child, reply_mark
 from pi_ledger.sources.entries import BilledEntry, BilledMessage, Details, EntryDecoder, entry_time
@@ -45,6 +47,8 @@ class Summary(Struct, array_like=True, gc=False):
     project: bytes = b""
     name: bytes = b""
     parent: bytes = b""
+    is_journal: bool = False
+    parent_id: str = ""  # journals of sub-agents only
     started: float = 0.0
     first: float = 0.0
     last: float = 0.0
@@ -64,7 +68,12 @@ class Scan(Struct, array_like=True):
     bills: bytes = b""  # kept where some are likely to be taken out again
 
 
+class _JournalRecord(Struct, gc=False):
+    entry: BilledEntry | None = None
+
+
 _decode = EntryDecoder(BilledEntry)
+_decode_record = EntryDecoder(_JournalRecord)
 
 
 def name_hash(name: str) -> bytes:
@@ -82,30 +91,26 @@ def scan_file(path: str, keep_bills: bool = False) -> Scan:
             return _scan(stream, path, keep_bills)
     except OSError as error:
         return Scan(Summary(problems=[Problem(0, f"cannot be read: {error.strerror}")]))
+    except LedgerError as error:
+        return Scan(Summary(problems=[Problem(1, f"skipped: {error}")]))
 
 
 def _scan(stream: BufferedReader, path: str, keep_bills: bool) -> Scan:
     found = read_header(stream)
     if found is None:
         return Scan(Summary(problems=[Problem(1, f"skipped, {NO_HEADER}")]))
-    header, start = found.header, stream.tell()
+    header, problems = found.header, list[Problem]()
     started = header.timestamp.timestamp() if header.timestamp else 0.0
-    problems: list[Problem] = []
-    try:
-        tally = _Tally(started, _faultless(batches(stream, _decode.fast)))
-        columns = _columns(tally.bills)
-        if min(min(column, default=0) for column in columns[2:7]) < 0:
-            raise ValueError
-    except DECODE_ERRORS:  # read it again, line by line, to say where
-        stream.seek(start)
-        tally = _Tally(started, _checked(records(stream, _decode, problems, found.line + 1), problems))
-        columns = _columns(tally.bills)
-    bills, buckets, times = tally.bills, _bucket_columns(columns), columns[0] or [started]
+    tally = (_tally_journal if found.is_journal else _tally_session)(stream, found.line + 1, started, problems)
+    bills, columns = tally.bills, tally.columns
+    buckets, times = _bucket_columns(columns), columns[0] or [started]
     summary = Summary(
         id=header.id or name_hash(path).hex(),
         project=name_hash(header.cwd or ""),
         name=name_hash(file_name(path)),
         parent=name_hash(file_name(header.parent)),
+        is_journal=found.is_journal,
+        parent_id=found.parent_id,
         started=started,
         first=times[0],
         last=times[-1],
@@ -117,6 +122,21 @@ def _scan(stream: BufferedReader, path: str, keep_bills: bool) -> Scan:
     )
     keep_bills = keep_bills or bool(summary.parent or summary.claims)
     return Scan(summary, _keys(bills), msgspec.msgpack.encode(bills) if keep_bills else b"")
+
+
+def _tally_session(stream: BufferedReader, line: int, started: float, problems: list[Problem]) -> "_Tally":
+    start = stream.tell()
+    with suppress(*DECODE_ERRORS):
+        tally = _Tally(started, _faultless(batches(stream, _decode.fast)))
+        if min(min(column, default=0) for column in tally.columns[2:7]) >= 0:
+            return tally
+    stream.seek(start)  # there is a fault: read again, line by line, to say where
+    return _Tally(started, _checked(records(stream, _decode, problems, line), problems))
+
+
+def _tally_journal(stream: BufferedReader, line: int, started: float, problems: list[Problem]) -> "_Tally":
+    lines = records(stream, _decode_record, problems, line)
+    return _Tally(started, [list({record.entry.id: record.entry for _, record in lines if record.entry}.values())])
 
 
 def _faultless(entry_batches: Iterator[list[BilledEntry]]) -> Iterator[list[BilledEntry]]:
@@ -154,6 +174,7 @@ class _Tally:
         self._time, self._model = started, "unknown"
         for batch in entry_batches:
             self._add(batch)
+        self.columns = _columns(self.bills)
 
     def _add(self, batch: list[BilledEntry]) -> None:
         append = self.bills.append

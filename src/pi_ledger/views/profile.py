@@ -6,6 +6,7 @@ from datetime import datetime
 from pi_ledger.analysis.analysis import Analysis
 from pi_ledger.analysis.attribution import Source
 from pi_ledger.analysis.findings import Finding
+from pi_ledger.analysis.misses import Miss
 from pi_ledger.model.session import Session
 from pi_ledger.model.units import ABSENT, count, dollars, duration, percent, plural, ratio, size
 from pi_ledger.model.usage import Totals
@@ -120,6 +121,10 @@ def sources_table(analysis: Analysis, top: int) -> Table:
     return Table(columns, rows)
 
 
+def miss_note(miss: Miss) -> str:
+    return "; ".join(filter(None, (miss.first_changed and f"first changed: {miss.first_changed}", miss.detail)))
+
+
 def misses_part(analysis: Analysis, top: int) -> Document:
     misses = analysis.misses
     if not misses:
@@ -127,7 +132,7 @@ def misses_part(analysis: Analysis, top: int) -> Document:
     cost, full = sum(miss.cost for miss in misses), sum(miss.full for miss in misses)
     columns = Column("request"), Column("tokens"), Column("extra"), Column("cause", "name"), Column("", "name", 1)
     rows = [
-        (str(miss.request), count(miss.tokens), dollars(miss.cost), miss.cause, miss.detail)
+        (str(miss.request), count(miss.tokens), dollars(miss.cost), miss.cause, miss_note(miss))
         for miss in sorted(misses, key=lambda miss: -miss.cost)[:top]
     ]
     summary = f"{plural(len(misses), 'miss', 'misses')} ({full} full) cost {dollars(cost)} extra"

@@ -1,0 +1,109 @@
+/** The engine's process. Sending never waits and never throws; every call has a deadline. */
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { engineCommand } from "./python.ts";
+
+const MAX_QUEUED_BYTES = 32 << 20;
+const GRACE_SECONDS = 6;
+
+export type Message = { t: string; [field: string]: unknown };
+export type Push = { notice?: string; status?: string; journal?: string };
+
+export class Engine {
+  alive = true;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly waiting = new Map<number, (result: unknown) => void>();
+  private calls = 0;
+  private corked = false;
+
+  constructor(onPush: (push: Push) => void, onEnd: (reason: string) => void) {
+    const [program, ...args] = engineCommand();
+    this.child = spawn(program, args, { detached: true, windowsHide: true });
+    const { stdin, stdout, stderr } = this.child;
+    let complaint = "";
+    const end = (reason: string) => {
+      if (this.alive) onEnd(reason);
+      this.alive = false;
+      for (const settle of this.waiting.values()) settle(undefined);
+    };
+    this.child.on("error", (error) => end(error.message));
+    this.child.on("close", (code, signal) => end(complaint.trim().split("\n").pop() || `exit ${signal ?? code}`));
+    for (const stream of [stdin, stdout, stderr]) {
+      stream.on("error", () => {});
+      (stream as unknown as Socket).unref?.();
+    }
+    this.child.unref();
+    stderr.setEncoding("utf8").on("data", (text: string) => {
+      complaint = (complaint + text).slice(-300);
+    });
+    let unfinished = "";
+    stdout.setEncoding("utf8").on("data", (text: string) => {
+      const lines = text.split("\n");
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) this.receive(line, onPush);
+    });
+  }
+
+  private receive(line: string, onPush: (push: Push) => void): void {
+    try {
+      const message = JSON.parse(line);
+      if (message.id === undefined) onPush(message);
+      else this.waiting.get(message.id)?.(message.result);
+    } catch {
+      // Not the engine's: a wrapper around Python may print what it likes.
+    }
+  }
+
+  get accepting(): boolean {
+    return this.alive && this.child.stdin.writableLength < MAX_QUEUED_BYTES;
+  }
+
+  send(message: Message): boolean {
+    if (!this.accepting) return false;
+    const { stdin } = this.child;
+    if (!this.corked) {
+      // Events come in bursts; one write for each burst costs Pi less.
+      this.corked = true;
+      stdin.cork();
+      setImmediate(() => {
+        this.corked = false;
+        stdin.uncork();
+      });
+    }
+    stdin.write(`${JSON.stringify({ ...message, at: Date.now() })}\n`);
+    return true;
+  }
+
+  /** Undefined when no answer came in time. The timer also keeps Pi from exiting while it waits. */
+  call<T>(message: Message, deadlineMs: number): Promise<T | undefined> {
+    const id = ++this.calls;
+    return new Promise((resolve) => {
+      const settle = (result: unknown) => {
+        clearTimeout(timer);
+        this.waiting.delete(id);
+        resolve(result as T | undefined);
+      };
+      const timer = setTimeout(settle, deadlineMs);
+      this.waiting.set(id, settle);
+      if (!this.send({ ...message, id })) settle(undefined);
+    });
+  }
+
+  /** An engine that has not answered may be slow or hung: it gets a few seconds that Pi does not wait for. */
+  close(answered: boolean): void {
+    const { pid, stdin } = this.child;
+    const running = this.alive;
+    this.alive = false;
+    if (answered) stdin.end();
+    else stdin.destroy();
+    if (answered || !running || pid === undefined) return;
+    if (process.platform === "win32") this.child.kill();
+    else {
+      const watch = `for _ in $(seq ${GRACE_SECONDS}); do sleep 1; kill -0 ${pid} || exit; done; kill -9 -${pid}`;
+      spawn("/bin/sh", ["-c", watch], { detached: true, stdio: "ignore" })
+        .on("error", () => {})
+        .unref();
+    }
+  }
+}

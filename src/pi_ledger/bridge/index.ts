@@ -1,0 +1,48 @@
+/** pi-ledger's Pi extension. It carries events to the Python engine and applies its answers; it decides nothing. */
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+import { Bridge } from "./bridge.ts";
+import { addAuditCommands } from "./commands.ts";
+import { Link, show } from "./link.ts";
+import { record } from "./recorder.ts";
+
+const ROLL_CALL = "pi-ledger:loaded";
+const LINEAGE = "PI_LEDGER_SESSIONS";
+
+/** The Pis that started this process. Read once, since the variable is then set for this Pi's own children. */
+function ancestors(): string[] {
+  const store = globalThis as Record<symbol, string[] | undefined>;
+  return (store[Symbol.for(LINEAGE)] ??= process.env[LINEAGE]?.split(" ").filter(Boolean) ?? []);
+}
+
+function loadedAlready(pi: ExtensionAPI): boolean {
+  const call = { answered: false };
+  pi.events.emit(ROLL_CALL, call);
+  if (!call.answered) pi.events.on(ROLL_CALL, (later) => Object.assign(later as object, { answered: true }));
+  return call.answered;
+}
+
+export default function (pi: ExtensionAPI): void {
+  if (loadedAlready(pi)) return;
+  const [major, minor] = String(VERSION).split(".").map(Number);
+  if (major < 1 || (major === 1 && minor < 9)) {
+    pi.on("session_start", (_, ctx) =>
+      show(ctx, `pi-ledger: live features need Pi 1.9 or later; this is ${VERSION}.`, "warning"),
+    );
+    return;
+  }
+
+  const bridge = new Bridge(pi);
+  pi.on("session_start", async (event, ctx) => {
+    await bridge.link?.close(event.reason);
+    const above = ancestors();
+    bridge.link = new Link(ctx, event.reason, above);
+    process.env[LINEAGE] = [...above, ctx.sessionManager.getSessionId()].join(" ");
+  });
+  pi.on("session_shutdown", async (event) => {
+    const { link } = bridge;
+    bridge.link = undefined;
+    await link?.close(event.reason);
+  });
+  record(bridge);
+  addAuditCommands(bridge);
+}

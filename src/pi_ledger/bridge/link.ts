@@ -1,0 +1,167 @@
+/** One Pi session's tie to its engine: starts it, starts it again if it dies, and accounts for what was lost. */
+import { appendFileSync, existsSync } from "node:fs";
+import { type ExtensionContext, type SessionEntry, VERSION } from "@earendil-works/pi-coding-agent";
+import { Engine, type Message, type Push } from "./engine.ts";
+import { PayloadDiff } from "./payload.ts";
+
+const PROTOCOL = 1;
+const MAX_STARTS = 3;
+const RESTART_AFTER_MS = 500;
+const STOP_DEADLINE_MS = 1000;
+
+export function show(ctx: ExtensionContext, text: string, level: "info" | "warning" | "error" = "info"): void {
+  if (ctx.hasUI) ctx.ui.notify(text, level);
+  else process.stderr.write(`${text}\n`);
+}
+
+export class Link {
+  payloads = new PayloadDiff();
+  handlerMs = 0;
+  private engine: Engine | undefined;
+  private readonly seen: Set<string>;
+  private starts = 0;
+  private endedAt = 0;
+  private lost = 0;
+  private lossReason = "";
+  private journal = "";
+  private closed = false;
+
+  constructor(
+    private readonly ctx: ExtensionContext,
+    private readonly reason: string,
+    private readonly ancestors: string[],
+  ) {
+    this.seen = new Set(ctx.sessionManager.getEntries().map((entry) => entry.id));
+    this.start();
+  }
+
+  private start(): void {
+    const session = this.ctx.sessionManager;
+    const file = session.getSessionFile();
+    const known = session.getEntries().filter((entry) => this.seen.has(entry.id));
+    this.starts++;
+    this.payloads = new PayloadDiff();
+    try {
+      this.engine = new Engine(
+        (push) => this.onPush(push),
+        (reason) => this.onEnd(reason),
+      );
+    } catch (error) {
+      this.onEnd(String(error));
+      return;
+    }
+    this.engine.send({
+      t: "start",
+      protocol: PROTOCOL,
+      piVersion: VERSION,
+      sessionId: session.getSessionId(),
+      sessionFile: file,
+      sessionDir: session.getSessionDir(),
+      cwd: this.ctx.cwd,
+      argv: process.argv.slice(2),
+      reason: this.starts > 1 ? "restart" : this.reason,
+      ancestors: this.ancestors,
+      bills: known.flatMap((e) =>
+        e.type === "message" && e.message.role === "assistant" ? [e.message.usage ?? {}] : [],
+      ),
+      earlier: file && existsSync(file) ? [] : known,
+    });
+  }
+
+  /** `ctx` throws once the session is replaced, and a throw from a stream's callback would end Pi. */
+  private whileOpen(action: () => void): void {
+    try {
+      if (!this.closed) action();
+    } catch {}
+  }
+
+  private onPush(push: Push): void {
+    this.journal = push.journal ?? this.journal;
+    this.whileOpen(() => {
+      if (push.notice) show(this.ctx, push.notice, "warning");
+      if (push.status !== undefined) this.ctx.ui.setStatus("llm-audit", push.status || undefined);
+    });
+  }
+
+  private onEnd(reason: string): void {
+    this.endedAt = Date.now();
+    this.lose("the engine stopped");
+    if (this.starts > 1) return;
+    const notice = `pi-ledger: the engine stopped (${reason}). Pi is not affected; \`pi-ledger doctor\` may say why.`;
+    this.onPush({ notice, status: "llm-audit stopped" });
+  }
+
+  private lose(reason: string): void {
+    this.lost++;
+    this.lossReason ||= reason;
+  }
+
+  /** Whether a message sent now would be taken. */
+  ready(): boolean {
+    if (this.closed) return false;
+    if (!this.engine?.alive && this.starts < MAX_STARTS && Date.now() - this.endedAt > RESTART_AFTER_MS) this.start();
+    if (!this.engine?.accepting) {
+      this.lose("the engine fell behind");
+      return false;
+    }
+    if (this.lost) this.engine.send({ t: "gap", reason: this.lossReason, lost: this.lost });
+    this.lost = 0;
+    this.lossReason = "";
+    return true;
+  }
+
+  /** Sends the entries that Pi has added since the last look, then the message. */
+  send(message?: Message | (() => Message)): void {
+    if (!this.ready()) return;
+    const entries: SessionEntry[] = [];
+    const session = this.ctx.sessionManager;
+    for (
+      let entry = session.getLeafEntry();
+      entry && !this.seen.has(entry.id);
+      entry = session.getEntry(entry.parentId ?? "")
+    ) {
+      entries.push(entry);
+      this.seen.add(entry.id);
+    }
+    if (entries.length) this.engine?.send({ t: "entries", entries: entries.reverse() });
+    if (message && this.ready()) this.engine?.send(typeof message === "function" ? message() : message);
+  }
+
+  /** Pi stores an entry just after it announces it. */
+  sendEntriesSoon(): void {
+    setImmediate(() => this.whileOpen(() => this.send()));
+  }
+
+  async call<T>(message: Message, deadlineMs: number): Promise<T | undefined> {
+    this.send();
+    return this.engine?.call<T>(message, deadlineMs);
+  }
+
+  async close(reason: string): Promise<void> {
+    const answer = await this.call({ t: "stop", reason, handlerMs: this.handlerMs }, STOP_DEADLINE_MS);
+    if (answer === undefined) {
+      if (this.engine?.alive)
+        this.onPush({
+          notice: "pi-ledger: the engine is not answering; the journal may lack the end of this session.",
+        });
+      this.markUnrecordedEnd();
+    }
+    this.closed = true;
+    this.engine?.close(answer !== undefined);
+  }
+
+  private markUnrecordedEnd(): void {
+    const reason = this.lossReason || "the engine did not answer";
+    const gap = {
+      schemaVersion: 1,
+      recordType: "audit_error",
+      timestamp: new Date(),
+      kind: "gap",
+      reason,
+      lost: this.lost,
+    };
+    this.whileOpen(() => {
+      if (existsSync(this.journal)) appendFileSync(this.journal, `${JSON.stringify(gap)}\n`);
+    });
+  }
+}

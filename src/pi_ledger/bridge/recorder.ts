@@ -1,0 +1,88 @@
+/** Forwards chosen fields of Pi's events. Whole events would be several times the size of the payload. */
+import type { Bridge } from "./bridge.ts";
+import { isObject } from "./payload.ts";
+
+const WARMING_OUTPUT_CAP = 16; // Pi asks for one token; some APIs raise that to their minimum
+
+function outputCap(payload: any): number {
+  if (!isObject(payload)) return Infinity;
+  const nested = payload.config?.maxOutputTokens ?? payload.inferenceConfig?.maxTokens;
+  return payload.max_tokens ?? payload.max_completion_tokens ?? payload.max_output_tokens ?? nested ?? Infinity;
+}
+
+export function record(bridge: Bridge): void {
+  let running = false;
+  let requestDue = false;
+  let warmingDue = false;
+  let firstTokenDue = false;
+
+  bridge.on("agent_start", (_, link, ctx) => {
+    link.send({ t: "run", phase: running ? "retry" : "start", provider: ctx.model?.provider, model: ctx.model?.id });
+    running = true;
+  });
+  bridge.on("agent_settled", (event, link) => {
+    running = requestDue = false;
+    link.send({ t: "run", phase: "settled", aborted: event.aborted });
+  });
+  bridge.on("turn_start", (event, link) => {
+    requestDue = true;
+    link.send({ t: "turn", phase: "start", index: event.turnIndex });
+  });
+  bridge.on("turn_end", (event, link) =>
+    link.send({ t: "turn", phase: "end", index: event.turnIndex, outcome: event.outcome }),
+  );
+
+  bridge.on("cache_warming_decision", () => {
+    warmingDue = true;
+  });
+  bridge.on("before_provider_headers", (event, link) => link.send({ t: "headers", headers: event.headers }));
+  bridge.on("before_provider_request", ({ payload }, link, ctx) => {
+    const warming = warmingDue && (!requestDue || outputCap(payload) <= WARMING_OUTPUT_CAP);
+    warmingDue = false;
+    if (!warming) [requestDue, firstTokenDue] = [false, true];
+    link.send(() => ({
+      t: "request",
+      warming,
+      provider: ctx.model?.provider,
+      model: ctx.model?.id,
+      ...link.payloads.next(payload),
+    }));
+  });
+  bridge.on("after_provider_response", ({ status, headers }, link) => link.send({ t: "response", status, headers }));
+  bridge.on("message_update", (_, link) => {
+    if (firstTokenDue) link.send({ t: "firsttoken" });
+    firstTokenDue = false;
+  });
+  bridge.on("message_end", (_, link) => link.sendEntriesSoon());
+
+  bridge.on("tool_execution_start", (event, link) =>
+    link.send({
+      t: "toolstart",
+      call: event.toolCallId,
+      name: event.toolName,
+      parent: event.parentToolCallId,
+      args: event.args,
+    }),
+  );
+  bridge.on("tool_execution_end", ({ toolCallId, toolName, parentToolCallId, result, isError, durationMs }, link) =>
+    link.send({
+      t: "toolend",
+      call: toolCallId,
+      name: toolName,
+      parent: parentToolCallId,
+      content: result?.content,
+      isError,
+      durationMs,
+    }),
+  );
+
+  const note = (event: string, details: object) => bridge.link?.send({ t: "note", event, details });
+  bridge.on("model_select", ({ model }) => note("model_select", { provider: model.provider, model: model.id }));
+  bridge.on("thinking_level_select", ({ level }) => note("thinking_level_select", { level }));
+  bridge.on("session_before_switch", ({ reason }) => note("switch", { reason }));
+  bridge.on("session_before_fork", ({ entryId }) => note("fork", { entryId }));
+  bridge.on("session_before_tree", (_, link) => link.send());
+  bridge.on("session_tree", ({ oldLeafId, newLeafId }) => note("tree", { oldLeafId, newLeafId }));
+  bridge.on("session_compact", ({ reason }) => note("compacted", { reason }));
+  bridge.on("session_compact_failed", ({ reason, aborted }) => note("compaction_failed", { reason, aborted }));
+}

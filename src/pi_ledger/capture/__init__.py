@@ -1,0 +1,1 @@
+"""Provider payloads, redaction and the journal writer."""

@@ -1,0 +1,161 @@
+"""/llm-audit and the model's llm_audit_context tool."""
+
+from collections.abc import Callable
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.analysis.findings import find
+from pi_ledger.analysis.metrics import deltas, measure
+from pi_ledger.capture.scrub import mask_secrets
+from pi_ledger.engine import settings_panel
+from pi_ledger.engine.cleaning import clean_logs
+from pi_ledger.engine.live import Live
+from pi_ledger.engine.protocol import Command, Dialog, Outcome
+from pi_ledger.engine.replies import as_typed, chosen_session, shown, split_flags
+from pi_ledger.errors import LedgerError
+from pi_ledger.files import resolve_log_folder, write_private
+from pi_ledger.model.units import dollars, size
+from pi_ledger.views.compare import compare_document
+from pi_ledger.views.document import Column, Document, Line, Table
+from pi_ledger.views.export import baseline_file, export_csv, export_json
+from pi_ledger.views.journals import journals_document
+from pi_ledger.views.markdown import markdown_report
+from pi_ledger.views.measured import only_metrics_of
+from pi_ledger.views.profile import bill, profile_document
+from pi_ledger.views.request import request_summary
+from pi_ledger.views.setup import sources_document, tools_document
+from pi_ledger.views.shown import fit_to_write
+
+Handler = Callable[[Live, Command], Outcome | Dialog]
+
+
+def _analysis(live: Live, name: str = "") -> Analysis:
+    return Analysis(mask_secrets(chosen_session(live, split_flags(name)[0]), live.audit.redactor()))
+
+
+def _snapshot(live: Live, analysis: Analysis) -> Document:
+    latest = live.exchanges.latest
+    document = bill(analysis.totals, analysis.session.unpriced)
+    if latest:
+        sizes, sections = latest.sizes, latest.sizes.sections
+        parts = (
+            f"system {size(sections.system_bytes)} · tools {size(sections.tool_definition_bytes)} · "
+            f"conversation {size(sections.conversation_bytes)} · results {size(sections.tool_result_bytes)}"
+        )
+        document.append(Line(f"last payload {size(sizes.payload_bytes)}: {parts}"))
+    return document + [Line(f"{finding.title}: {dollars(finding.cost)} at stake") for finding in find(analysis)[:3]]
+
+
+def status(live: Live, command: Command) -> Outcome:
+    settings = live.audit.settings
+    state = f"{'enabled' if settings.enabled else 'disabled'}, mode {settings.mode}"
+    excluded = " This model is excluded." * live.recorder.excluded
+    head = Line(f"llm-audit is {state}, content {'' if settings.captures_content else 'not '}captured.{excluded}")
+    return Outcome(
+        f"{shown([head, *_snapshot(live, _analysis(live))], command).text}\nlog {live.recorder.journal.path}"
+    )
+
+
+def for_the_model(live: Live, command: Command) -> Outcome:
+    analysis = _analysis(live)
+    return shown([*_snapshot(live, analysis), *tools_document(analysis.tools, analysis.prompt)], command)
+
+
+def _switch(enabled: bool | None) -> Handler:
+    def switch(live: Live, command: Command) -> Outcome:
+        settings = live.audit.settings
+        settings.enabled = not settings.enabled if enabled is None else enabled
+        live.settings_changed(command.time)
+        return Outcome(f"llm-audit is {'on' if settings.enabled else 'off'} for this session.")
+
+    return switch
+
+
+def tools(live: Live, command: Command) -> Outcome:
+    analysis = _analysis(live, command.args)
+    return shown(tools_document(analysis.tools, analysis.prompt), command)
+
+
+def last(live: Live, command: Command) -> Outcome:
+    analysis = _analysis(live)
+    requests = analysis.session.requests
+    return shown(request_summary(analysis, requests[-1]), command) if requests else Outcome("No request yet.")
+
+
+def sessions(live: Live, command: Command) -> Outcome:
+    return shown(journals_document(resolve_log_folder(live.audit.settings.log_directory)), command)
+
+
+def sources(live: Live, command: Command) -> Outcome:
+    analysis = _analysis(live, command.args)
+    return (
+        shown(sources_document(analysis.prompt), command) if analysis.session.requests else Outcome("No request yet.")
+    )
+
+
+def profile(live: Live, command: Command) -> Outcome:
+    analysis = _analysis(live, command.args)
+    return shown(profile_document(analysis, find(analysis)[:5], 8), command)
+
+
+def report(live: Live, command: Command) -> Outcome:
+    session = fit_to_write(live.session(), live.audit.settings.captures_content, live.audit)
+    write_private(live.home / "report.md", markdown_report(Analysis(session)).encode())
+    return Outcome(f"Wrote {live.home / 'report.md'}")
+
+
+def export(live: Live, command: Command) -> Outcome:
+    session, paths = fit_to_write(live.session(), content=False), []
+    for ending, exporter in (("json", export_json), ("csv", export_csv)):
+        paths.append(live.home / f"session.export.{ending}")
+        write_private(paths[-1], exporter([session], False))
+    return Outcome("\n".join(f"Wrote {path}" for path in paths))
+
+
+def baseline(live: Live, command: Command) -> Outcome:
+    write_private(baseline_file(), export_json([fit_to_write(live.session(), content=False)], False))
+    return Outcome(f"Saved this session as the baseline: {baseline_file()}")
+
+
+def compare(live: Live, command: Command) -> Outcome:
+    name = split_flags(command.args)[0]
+    if not name and not baseline_file().is_file():
+        raise LedgerError("There is no baseline. Save one with /llm-audit baseline, or name an export or a session.")
+    other = only_metrics_of(as_typed(live, name) if name else str(baseline_file()))
+    return shown(compare_document(deltas(other, measure(live.session()))), command)
+
+
+def clean(live: Live, command: Command) -> Outcome:
+    return Outcome(clean_logs(live.audit.settings, keep=live.home)[1])
+
+
+def show_help(live: Live, command: Command) -> Outcome:
+    rows = [(f"{name} {takes}", does) for name, (_, takes, does) in SUBCOMMANDS.items()]
+    return shown([Table((Column("/llm-audit", "text"), Column("", "name")), rows)], command)
+
+
+SUBCOMMANDS: dict[str, tuple[Handler, str, str]] = {
+    "status": (status, "", "mode, log path and totals"),
+    "profile": (profile, "[session]", "where the money went, misses, findings"),
+    "on": (_switch(True), "", "record this session"),
+    "off": (_switch(False), "", "stop recording this session"),
+    "toggle": (_switch(None), "", "on or off"),
+    "capture": (settings_panel.capture, "metrics|redacted|full", "choose what is recorded"),
+    "config": (settings_panel.panel, "", "settings panel"),
+    "tools": (tools, "[session]", "schema size, calls and cost by tool"),
+    "last": (last, "", "the last request, without its text"),
+    "sessions": (sessions, "", "recent journals"),
+    "sources": (sources, "[session]", "the system prompt by block and file"),
+    "report": (report, "", "write a Markdown report"),
+    "export": (export, "", "write JSON and CSV"),
+    "baseline": (baseline, "", "save this session for comparison"),
+    "compare": (compare, "[file]", "this session against the baseline"),
+    "clean": (clean, "", "delete expired journals"),
+    "help": (show_help, "", "this list"),
+}
+
+
+def run(live: Live, command: Command) -> Outcome | Dialog:
+    name, _, command.args = command.args.strip().partition(" ")
+    if (name.lower() or "status") not in SUBCOMMANDS:
+        raise LedgerError(f"/llm-audit has no subcommand '{name}'. It has: {', '.join(SUBCOMMANDS)}.")
+    return SUBCOMMANDS[name.lower() or "status"][0](live, command)

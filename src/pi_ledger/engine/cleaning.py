@@ -1,0 +1,25 @@
+"""`clean`, for the command line and for Pi."""
+
+from pathlib import Path
+
+from pi_ledger.capture.retention import Cleaned, clean
+from pi_ledger.capture.settings import AuditSettings
+from pi_ledger.files import resolve_log_folder
+from pi_ledger.model.units import plural, size
+from pi_ledger.sources.history import read_history
+
+
+def ids_with_pi_files() -> set[str]:
+    return {summary.id for summary in read_history().sessions.values() if not summary.is_journal}
+
+
+def clean_logs(settings: AuditSettings, keep: Path | None = None) -> tuple[Cleaned, str]:
+    days = settings.retention_days
+    if not days:
+        return Cleaned(), "retentionDays is 0, so nothing expires."
+    cleaned = clean(resolve_log_folder(settings.log_directory), days, ids_with_pi_files().__contains__, keep)
+    kept = f" A content-free summary stays for {cleaned.summaries}, to keep totals right." * bool(cleaned.summaries)
+    return (
+        cleaned,
+        f"Deleted {plural(cleaned.journals, 'journal')} older than {days:g} days, {size(cleaned.bytes)}.{kept}",
+    )

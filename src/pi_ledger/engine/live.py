@@ -1,0 +1,150 @@
+"""The state of one running Pi session."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pi_ledger.capture.journal import keyed_digest
+from pi_ledger.capture.payloads import Payloads
+from pi_ledger.capture.settings import Audit
+from pi_ledger.engine import protocol
+from pi_ledger.engine.exchanges import Exchange, Exchanges
+from pi_ledger.engine.recorder import Recorder, last_sequence
+from pi_ledger.files import resolve_log_folder
+from pi_ledger.model.journal import CHILDREN_FOLDER, folder_name
+from pi_ledger.model.units import percent, size
+from pi_ledger.model.usage import Totals, Usage
+from pi_ledger.sources.content import decode_entry
+from pi_ledger.sources.jsonl import DECODE_ERRORS
+
+if TYPE_CHECKING:
+    from pi_ledger.model.session import Session
+    from pi_ledger.sources.builder import SessionBuilder
+
+
+class Live:
+    def __init__(self, start: protocol.Start, push: Callable[[dict[str, object]], None]) -> None:
+        self.start, self.push = start, push
+        self.audit = Audit()
+        self.digest = keyed_digest()
+        self.payloads = Payloads(self.digest)
+        self.exchanges = Exchanges()
+        self.totals = Totals.sum(map(Totals.of, start.bills))
+        self.run_requests = 0
+        self.recorder = self._new_recorder()
+        self._sequence = last_sequence(self.recorder.journal.path)
+        self._unfiled = [bytes(entry) for entry in start.earlier]  # entries that no session file holds
+        self._status: str | None = None
+        start.bills, start.earlier = [], []
+        for notice in self.audit.notices:
+            self.notify(notice)
+        self.show_status()
+
+    def notify(self, text: str) -> None:
+        self.push({"notice": f"pi-ledger: {text}"})
+
+    @property
+    def home(self) -> Path:
+        names = [folder_name(name) for name in (*self.start.ancestors, self.start.session_id)]
+        return resolve_log_folder(self.audit.settings.log_directory) / f"/{CHILDREN_FOLDER}/".join(names)
+
+    @property
+    def file(self) -> Path | None:
+        path = self.start.session_file
+        return Path(path) if path and os.path.isfile(path) else None
+
+    def _new_recorder(self) -> Recorder:
+        recorder = Recorder(self.start, self.home, self.audit, self.digest, self.notify)
+        self.push({"journal": str(recorder.journal.path) if self.audit.settings.enabled else ""})
+        return recorder
+
+    def settings_changed(self, time: float) -> None:
+        if self.recorder.journal.path.parent != self.home:
+            self.recorder.finish(protocol.Stop(at=round(time * 1000), reason="moved"), self.totals)
+            self.recorder = self._new_recorder()
+        self.recorder.configure()
+        settings = self.audit.settings
+        if self.recorder.journal.begun:
+            facts = {"enabled": settings.enabled, "mode": settings.mode}
+            self.recorder.journal.write("session_event", time, event="settings", **facts)
+
+    def status_line(self) -> str:
+        """Short, since some footers drop a segment that does not fit."""
+        settings, latest = self.audit.settings, self.exchanges.latest
+        if not settings.enabled:
+            return "llm-audit off"
+        state = f"llm-audit {settings.mode}" + " (capture off)" * (
+            settings.mode != "metrics" and not settings.capture_payload
+        )
+        if not (settings.show_turn_summary and self.totals.requests):
+            return state
+        sent = f" · {size(latest.sizes.payload_bytes)}" if latest else ""
+        return f"{state} | {self.totals.requests} req{sent} · {percent(self.totals.cache_hit_rate)} cached"
+
+    def show_status(self) -> None:
+        status = self.status_line() if self.audit.settings.show_status else ""
+        if status != self._status:
+            self._status = status
+            self.push({"status": status})
+
+    def use_model(self, provider: str, model: str) -> None:
+        self.recorder.excluded = self.audit.settings.excludes(provider, model)
+
+    def request(self, message: protocol.Request) -> Exchange:
+        shape = self.payloads.update(message.keys, message.fields)
+        sizes = self.payloads.sizes(shape, self.audit.settings.rough_characters_per_token)
+        self._sequence += 1
+        self.run_requests += not message.warming
+        exchange = Exchange(
+            self._sequence, message.provider, message.model, message.warming, message.time, shape, sizes
+        )
+        self.exchanges.open(exchange)
+        self.use_model(message.provider, message.model)
+        self.recorder.request(exchange, self.payloads)
+        self.payloads.forget_all_but(shape, (self.exchanges.latest or exchange).shape)
+        return exchange
+
+    def entries(self, message: protocol.Entries) -> None:
+        for data in map(bytes, message.entries):
+            self._unfiled.append(data)
+            entry = decode_entry(data)
+            exchange = None
+            if entry.message and entry.message.role == "assistant":
+                exchange = self.exchanges.close(warming=False)
+                self.totals.add(Totals.of(entry.message.usage or Usage()))
+                self.show_status()
+            elif entry.type == "usage" and entry.kind == "cache_warm":
+                exchange = self.exchanges.close(warming=True)
+            self.recorder.entry(entry, msgspec.json.decode(data), exchange, message.time)
+        if self.file:
+            self._unfiled.clear()
+
+    def builder(self, keep_text: bool) -> "SessionBuilder":
+        """All of the session so far, also what came before this Pi started."""
+        from pi_ledger.sources.builder import SessionBuilder
+        from pi_ledger.sources.entries import Header
+        from pi_ledger.sources.pi_file import read_pi_file
+
+        header = Header(id=self.start.session_id, cwd=self.start.cwd)
+        builder = read_pi_file(self.file, keep_text) if self.file else SessionBuilder(header, keep_text)
+        for data in self._unfiled:
+            with suppress(*DECODE_ERRORS):
+                entry = decode_entry(data)
+                if not builder.knows(entry.id):
+                    builder.add(entry)
+        builder.session.started = builder.session.started or self.start.time
+        return builder
+
+    def session(self, keep_text: bool = False) -> "Session":
+        from pi_ledger.sources.journal import read_journal
+        from pi_ledger.sources.load import complete, journals_in
+
+        recordings = [read_journal(path) for path in journals_in(self.home)]
+        latest = self.exchanges.latest
+        if recordings and latest:
+            recordings[-1].sent_prompts[latest.sizes.system_hash] = self.payloads.system_text(latest.shape)
+        return complete(self.builder(keep_text), recordings, self.home, (self.file,) if self.file else ())

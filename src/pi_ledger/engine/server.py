@@ -1,0 +1,139 @@
+"""Reads the bridge's messages in order, and answers those that wait."""
+
+import traceback
+from collections.abc import Callable
+from typing import BinaryIO
+
+import msgspec
+
+from pi_ledger.engine import protocol
+from pi_ledger.engine.live import Live
+from pi_ledger.engine.protocol import Dialog, Outcome
+from pi_ledger.errors import LedgerError
+from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently, numbered_lines
+
+_decode = msgspec.json.Decoder(protocol.Incoming).decode
+
+
+class Server:
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self.live: Live | None = None
+        self._send = send
+        self._dialog: Dialog | None = None
+        self._faults = 0
+        self._stop: protocol.Stop | None = None
+        self._latest = protocol.Message()
+
+    def serve(self, stream: BinaryIO) -> None:
+        self._send({"hello": protocol.PROTOCOL_VERSION})
+        for _, line in numbered_lines(stream, []):
+            self.receive(line)
+
+    def receive(self, line: bytes) -> None:
+        """No fault here may end the recording, or leave the bridge waiting."""
+        try:
+            message = _read(line)
+        except DECODE_ERRORS as error:
+            self._fault(error)
+            return
+        self._latest = message
+        try:
+            result = self._handle(message)
+        except (LedgerError, OSError) as error:
+            result = Outcome(str(error), failed=True)
+            if message.id is None:
+                self._send({"notice": f"pi-ledger: {error}"})
+        except Exception as error:
+            result = Outcome(self._fault(error), failed=True)
+        if message.id is not None:
+            self._send({"id": message.id, "result": result})
+
+    def _fault(self, error: BaseException) -> str:
+        """Names the place but not the message, which may quote the user's text."""
+        frames = traceback.extract_tb(error.__traceback__)
+        fault = f"{type(error).__name__} in {frames[-1].name}:{frames[-1].lineno}"
+        self._faults += 1
+        if self.live:
+            self.live.recorder.record("audit_error", self._latest.time, kind="gap", reason=fault)
+        if self._faults == 1:
+            self._send({"notice": f"pi-ledger: an event was not recorded ({fault}). Pi is not affected."})
+        return f"pi-ledger failed: {fault}"
+
+    def _handle(self, message: protocol.Message) -> object:
+        if isinstance(message, protocol.Start):
+            if message.protocol != protocol.PROTOCOL_VERSION:
+                raise LedgerError("the bridge is from another version: run `pi-ledger install` again")
+            self.live = Live(message, self._send)
+        elif self.live is None:
+            return Outcome("pi-ledger did not start: run `pi-ledger doctor`", failed=True)
+        elif isinstance(message, protocol.Command | protocol.Answer):
+            try:
+                return self._converse(self.live, message)
+            finally:
+                self.live.show_status()
+        elif isinstance(message, protocol.Stop):
+            self._stop = message
+            self.live.recorder.finish(message, self.live.totals)
+        else:
+            _record(self.live, message)
+        return None
+
+    def _converse(self, live: Live, message: protocol.Command | protocol.Answer) -> Outcome:
+        from pi_ledger.engine.commands import run_command
+
+        if isinstance(message, protocol.Command):
+            self._dialog = run_command(live, message)
+        try:
+            if self._dialog is None:
+                return Outcome()
+            return Outcome(
+                ask=self._dialog.send(message.value) if isinstance(message, protocol.Answer) else next(self._dialog)
+            )
+        except StopIteration as finished:
+            outcome: Outcome = finished.value or Outcome()
+            return outcome
+
+    def finish(self) -> None:
+        """After Pi has gone, however it went."""
+        if self.live and self._stop is None:
+            self.live.recorder.note("pi_ended_abruptly", self._latest.time)
+            self.live.recorder.finish(protocol.Stop(at=self._latest.at, reason="killed"), self.live.totals)
+
+
+def _read(line: bytes) -> protocol.Message:
+    # The bridge's JSON may hold lone surrogates, also inside entries that are passed on undecoded.
+    message: protocol.Message = _decode(msgspec.json.encode(loads_leniently(line)) if b"\\ud" in line else line)
+    return message
+
+
+def _record(live: Live, message: protocol.Message) -> None:
+    recorder, time = live.recorder, message.time
+    match message:
+        case protocol.Entries():
+            live.entries(message)
+        case protocol.Request():
+            live.request(message)
+        case protocol.Headers():
+            recorder.headers(message)
+        case protocol.Response():
+            if exchange := live.exchanges.respond(message.status, time):
+                recorder.response(exchange, message)
+        case protocol.FirstToken():
+            if live.exchanges.turn:
+                live.exchanges.turn.first_token = time
+        case protocol.ToolStart():
+            recorder.tool_start(message)
+        case protocol.ToolEnd():
+            recorder.tool_end(message)
+        case protocol.Turn():
+            recorder.record("turn", time, phase=message.phase, turnIndex=message.index, outcome=message.outcome)
+        case protocol.Run():
+            if message.phase != "settled":
+                live.run_requests = 0
+                live.use_model(message.provider, message.model)
+            recorder.record("run", time, phase=message.phase, aborted=message.aborted or None)
+        case protocol.Note():
+            recorder.note(message.event, time, **message.details)
+        case protocol.Gap():
+            live.exchanges.close(warming=False)
+            recorder.record("audit_error", time, kind="gap", reason=message.reason, lost=message.lost)

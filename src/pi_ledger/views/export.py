@@ -1,0 +1,79 @@
+"""JSON and CSV exports, and reading an export back for comparison."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.analysis.metrics import Metrics, measure
+from pi_ledger.errors import LedgerError
+from pi_ledger.files import log_folder
+from pi_ledger.model.session import Session
+from pi_ledger.sources.jsonl import DECODE_ERRORS
+from pi_ledger.views.document import printable
+from pi_ledger.views.rows import Inheritance, RequestRow, Tables, own_totals, tables
+
+EXPORT_VERSION = 1
+_MAX_EXPORT_BYTES = 256 << 20
+
+
+class _ExportedSession(msgspec.Struct):
+    metrics: Metrics
+
+
+class _Export(msgspec.Struct, rename="camel"):
+    schema_version: int
+    sessions: list[_ExportedSession]
+
+
+def baseline_file() -> Path:
+    return log_folder() / "baseline.export.json"
+
+
+def tabled(sessions: Iterable[Session], content: bool) -> Iterator[tuple[Analysis, Tables]]:
+    inheritance = Inheritance()
+    for analysis in map(Analysis, sessions):
+        yield analysis, tables(analysis, inheritance, content)
+
+
+def export_json(sessions: Iterable[Session], content: bool) -> bytes:
+    exported, rows = [], []
+    for analysis, found in tabled(sessions, content):
+        session = analysis.session
+        rows += found.requests
+        summary = {"id": session.id, "totals": analysis.totals, "metrics": measure(session), "tools": analysis.tools}
+        exported.append({**summary, "requests": found.requests, "calls": found.tools, "sources": found.sources})
+    export = {"schemaVersion": EXPORT_VERSION, "totals": own_totals(rows), "sessions": exported}
+    return msgspec.json.format(msgspec.json.encode(export)) + b"\n"
+
+
+def export_csv(sessions: Iterable[Session], content: bool) -> bytes:
+    """One row a bill, so that the cost column adds up to the total."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(RequestRow.__struct_encode_fields__)
+    for _, found in tabled(sessions, content):
+        writer.writerows(map(_cell, msgspec.structs.astuple(row)) for row in found.requests if not row.inherited)
+    return text.getvalue().encode()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run a text that starts like a formula."""
+    if not isinstance(value, str):
+        return value
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+
+
+def read_export(path: Path) -> list[Metrics]:
+    if path.stat().st_size > _MAX_EXPORT_BYTES:
+        raise LedgerError(f"{path} is over the 256 MiB limit for an export")
+    try:
+        export = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Export)
+    except DECODE_ERRORS as error:
+        raise LedgerError(f"{path} is neither a session nor a JSON export: {error}") from error
+    if export.schema_version != EXPORT_VERSION:
+        raise LedgerError(f"{path} is in a later export format: upgrade pi-ledger")
+    return [session.metrics for session in export.sessions]

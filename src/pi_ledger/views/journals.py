@@ -1,0 +1,34 @@
+"""The list of recent journals."""
+
+from pathlib import Path
+
+from pi_ledger.model.journal import JOURNAL_NAME
+from pi_ledger.sources.header import opening_of
+from pi_ledger.sources.history import history_root, jsonl_files
+from pi_ledger.views.document import Column, Document, Line, Table
+from pi_ledger.views.profile import local_time
+
+_LISTED = 15
+
+
+def journals_document(logs: Path) -> Document:
+    recent = sorted(logs.glob(f"*/{JOURNAL_NAME}"), key=lambda path: -path.stat().st_mtime)[:_LISTED]
+    pi_files = {Path(path).stem.partition("_")[2]: path for path in jsonl_files(history_root(None))}
+    rows = []
+    for path in recent:
+        found = opening_of(pi_files.get(path.parent.name, path))
+        requests = payloads = 0
+        with open(path, "rb") as stream:
+            for line in stream:
+                if b'"recordType":"llm_request"' in line[:80]:
+                    requests, payloads = requests + 1, payloads + (b'"payloadStored":true' in line)
+        project = (found.header.cwd if found else "") or "(not recorded)"
+        rows.append((path.parent.name, local_time(path.stat().st_mtime), str(requests), str(payloads), project))
+    columns = (
+        Column("session", "text"),
+        Column("written", "text", 2),
+        Column("requests"),
+        Column("payloads", spare=1),
+        Column("project", "path"),
+    )
+    return [Table(columns, rows)] if rows else [Line(f"No journals in {logs}.")]

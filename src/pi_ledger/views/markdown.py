@@ -1,0 +1,53 @@
+"""A document as Markdown, and the Markdown report."""
+
+import re
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.analysis.findings import find
+from pi_ledger.analysis.metrics import measure
+from pi_ledger.model.units import ABSENT, count, duration, plural
+from pi_ledger.views.document import Document, Heading, Line, Table, bar, one_line, printable
+from pi_ledger.views.profile import profile_document
+from pi_ledger.views.request import request_summary
+from pi_ledger.views.setup import sources_document, tools_document
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|#&~]", r"\\\g<0>", printable(one_line(text, 2000)))
+
+
+def _table(table: Table) -> str:
+    rows = [[column.title for column in table.columns], *table.rows, *([table.total] if table.total else [])]
+    cells = [[_escaped(cell) if isinstance(cell, str) else bar(cell, 12) for cell in row] for row in rows]
+    cells.insert(1, ["--:" if column.kind == "number" else ":--" for column in table.columns])
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def markdown(document: Document) -> str:
+    parts: list[str] = []
+    for part in document:
+        if isinstance(part, Heading):
+            parts.append(f"{'##' if parts else '#'} {_escaped(part.text)}")
+        elif isinstance(part, Line):
+            text = _escaped(part.text)
+            parts.append(f"**{text}**" if part.tone == "strong" else f"- {text}" if part.indent else text)
+        else:
+            parts.append(_table(part))
+    return "\n\n".join(parts) + "\n"
+
+
+def markdown_report(analysis: Analysis) -> str:
+    session, metrics = analysis.session, measure(analysis.session)
+    latency = ABSENT if metrics.mean_latency_ms is None else duration(metrics.mean_latency_ms / 1000)
+    shape: Document = [
+        Heading("Shape of the session"),
+        Line(
+            f"{plural(len(session.runs), 'prompt')}, {plural(len(list(session.calls())), 'tool call')} "
+            f"and {plural(metrics.compactions, 'compaction')}. The first request had "
+            f"{count(metrics.first_request_tokens)} tokens, and the last {count(metrics.context_growth_tokens)} more. "
+            f"Mean latency: {latency}."
+        ),
+    ]
+    latest = request_summary(analysis, session.requests[-1]) if session.requests else []
+    setup = [*sources_document(analysis.prompt), *tools_document(analysis.tools, analysis.prompt)]
+    return markdown([*profile_document(analysis, find(analysis), 25), *shape, *latest, *setup])

@@ -1,0 +1,165 @@
+"""One request: its sizes, timing and bill, and what changed since the one before."""
+
+import difflib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.errors import LedgerError
+from pi_ledger.model.chain import common_start, items_after, length
+from pi_ledger.model.payload import Block, differences
+from pi_ledger.model.session import Item, Request, Session
+from pi_ledger.model.units import count, dollars, duration, percent, plural, size
+from pi_ledger.views.document import Column, Document, Heading, Line, Table
+from pi_ledger.views.profile import local_time, miss_note
+from pi_ledger.views.structure import outline
+
+T = TypeVar("T", Block, Item)
+
+_MAX_DIFF_LINES = 60
+_MAX_COMPARED_LINES = 4000
+_PARTS = {"system": "system prompt", "schema": "tool schemas", "result": "tool results"}
+
+
+class Piece(Struct):
+    label: str
+    bytes: int
+    text: str | None
+
+
+class Change(Struct):
+    place: str
+    removed: list[Piece]
+    added: list[Piece]
+
+
+def numbered(session: Session, number: int) -> Request:
+    if not 1 <= number <= len(session.requests):
+        raise LedgerError(f"there is no request {number}: the session has {plural(len(session.requests), 'request')}")
+    return session.requests[number - 1]
+
+
+def request_json(session: Session, number: int, as_diff: bool) -> object:
+    request = numbered(session, number)
+    if as_diff:
+        return {"request": number, "changes": changes(session, request)}
+    if request.wire and request.wire.stored:
+        return session.captured.payload(request.wire)
+    facts = {"request": number, "payloadStored": False, "model": request.model, "usage": request.usage}
+    return {**facts, "analysis": request.wire.sizes, "timing": request.wire.timing} if request.wire else facts
+
+
+def part_sizes(request: Request) -> dict[str, int]:
+    if request.wire:
+        sections = request.wire.sizes.sections
+        return {
+            "system prompt": sections.system_bytes,
+            "tool schemas": sections.tool_definition_bytes,
+            "conversation": sections.conversation_bytes,
+            "tool results": sections.tool_result_bytes,
+            "other": sections.other_bytes,
+        }
+    sizes: Counter[str] = Counter()
+    for item in (*request.head, *items_after(request.context)):
+        sizes[_PARTS.get(item.kind, "conversation")] += item.size
+    return sizes
+
+
+def request_summary(analysis: Analysis, request: Request) -> Document:
+    """Holds no content."""
+    usage, wire, sizes = request.usage, request.wire, part_sizes(request)
+    times = [("headers", wire.timing.response_headers_ms), ("first token", wire.timing.first_stream_ms)] if wire else []
+    timing = [f"{name} {duration(ms / 1000)}" for name, ms in times if ms is not None]
+    timing += [f"HTTP {', '.join(map(str, wire.statuses))}"] if wire and wire.statuses else []
+    total = sum(sizes.values()) or 1
+    origin = f"Payload: {size(total)}, content {'' if wire and wire.stored else 'not '}captured."
+    misses = [miss for miss in analysis.misses if miss.request == request.number]
+    return [
+        Heading(f"Request {request.number} of {len(analysis.session.requests)}"),
+        Line(
+            f"{request.provider}/{request.model} · {local_time(request.started)} · stop reason {request.stop_reason}",
+            "quiet",
+        ),
+        Line(
+            f"{dollars(usage.cost.total)} · input {usage.input:,} · output {usage.output:,} · "
+            f"cache read {usage.cache_read:,} · cache write {usage.cache_write:,}",
+            "strong",
+        ),
+        Line(" · ".join([f"took {duration(request.ended - request.started)}", *timing])),
+        *(
+            Line(f"Cache miss: {count(m.tokens)} tokens, {dollars(m.cost)} extra, {m.cause}. {miss_note(m)}", "warning")
+            for m in misses
+        ),
+        Line(origin if wire else f"No payload was recorded. Rebuilt from Pi's file: {size(total)} of text."),
+        Table(
+            (Column("", "name"), Column(""), Column(""), Column("", "bar", 1)),
+            [(name, size(n), percent(n / total), n / total) for name, n in sizes.items()],
+        ),
+    ]
+
+
+def changes(session: Session, request: Request) -> list[Change]:
+    """From payloads where both were recorded, else from Pi's file."""
+    previous = session.requests[request.number - 2] if request.number > 1 else None
+    if request.wire and (previous is None or previous.wire):
+
+        def piece(block: Block) -> Piece:
+            captured = block.hash in session.captured.blocks
+            return Piece(
+                block.label or block.section, block.bytes, outline(session.captured.value(block)) if captured else None
+            )
+
+        found = differences(previous.wire.shape if previous and previous.wire else {}, request.wire.shape)
+        return [Change(d.place, *_without_common(d.old, d.new, piece)) for d in found]
+    old_head, old_context = (previous.head, previous.context) if previous else ((), None)
+    start = common_start(old_context, request.context)
+    pairs = (
+        ("system prompt and tools", list(old_head), list(request.head)),
+        (f"conversation[{length(start)}]", items_after(old_context, start), items_after(request.context, start)),
+    )
+    rebuilt = [Change(place, *_without_common(old, new, _item_piece)) for place, old, new in pairs]
+    return [change for change in rebuilt if change.removed or change.added]
+
+
+def _item_piece(item: Item) -> Piece:
+    return Piece(item.kind if item.kind == item.name else f"{item.kind} {item.name}", item.size, item.text)
+
+
+def _without_common(old: Sequence[T], new: Sequence[T], piece: Callable[[T], Piece]) -> tuple[list[Piece], list[Piece]]:
+    def identity(part: T) -> object:
+        return part.hash if isinstance(part, Block) else part
+
+    common = set(map(identity, old)) & set(map(identity, new))
+    removed, added = ([piece(part) for part in parts if identity(part) not in common] for parts in (old, new))
+    return removed, added
+
+
+def diff_lines(old: str, new: str, most: int = _MAX_DIFF_LINES) -> Iterator[Line]:
+    before, after = old.splitlines(), new.splitlines()
+    same = next(
+        (i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), min(len(before), len(after))
+    )
+    window = slice(max(same - 2, 0), same + _MAX_COMPARED_LINES)  # difflib is quadratic at worst
+    lines = list(difflib.unified_diff(before[window], after[window], lineterm="", n=2))[3:]
+    for line in lines[:most]:
+        text = "…" if line.startswith("@@") else f"{line[0]} {line[1:400]}"
+        yield Line(text, "added" if line[0] == "+" else "removed" if line[0] == "-" else "quiet", 2)
+    if len(lines) > most:
+        yield Line(f"{len(lines) - most} more lines; --json has them all", "quiet", 2)
+
+
+def request_document(analysis: Analysis, number: int, as_diff: bool) -> Document:
+    request = numbered(analysis.session, number)
+    document = request_summary(analysis, request)
+    found = changes(analysis.session, request) if as_diff else []
+    for change in found:
+        document.append(Heading(f"{'Changed' if change.removed else 'Added'} at {change.place}"))
+        for sign, pieces in (("−", change.removed), ("+", change.added)):
+            document += [Line(f"{sign} {piece.label}, {size(piece.bytes)}") for piece in pieces[:12]]
+            document += [Line(f"{sign} {len(pieces) - 12} more")] * (len(pieces) > 12)
+        old, new = ("\n".join(piece.text or "" for piece in pieces) for pieces in (change.removed, change.added))
+        document += diff_lines(old.strip("\n"), new.strip("\n"))
+    return document + [Line("The same as the request before.")] * (as_diff and not found)

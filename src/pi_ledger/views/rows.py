@@ -1,0 +1,147 @@
+"""Sessions as flat tables, for every export format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.capture.journal import iso_time
+from pi_ledger.model.session import Charge, Request, Session
+from pi_ledger.model.usage import Totals
+
+
+class RequestRow(Struct, rename="camel"):
+    """One bill: a request, or other spend such as a compaction or a sub-agent."""
+
+    session: str
+    request: int | None
+    kind: str
+    time: str
+    provider: str
+    model: str
+    requests: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cost: float
+    inherited: bool = False  # a fork's copy of a bill that another exported session has
+    status: str | None = None
+    stop_reason: str | None = None
+    latency_ms: float | None = None
+    first_token_ms: float | None = None
+    payload_bytes: int | None = None
+    system_bytes: int | None = None
+    tool_definition_bytes: int | None = None
+    miss_cause: str | None = None
+    miss_cost: float | None = None
+    project: str | None = None
+    prompt: str | None = None
+    reply: str | None = None
+
+
+class ToolRow(Struct, rename="camel"):
+    session: str
+    request: int
+    tool: str
+    status: str
+    cause: str | None
+    duration_ms: float | None
+    argument_bytes: int
+    result_bytes: int
+    cost: float
+    target: str | None
+
+
+class SourceRow(Struct, rename="camel"):
+    session: str
+    kind: str
+    name: str
+    cost: float
+    bytes: int | None
+    tokens: int | None
+    resent: int | None
+
+
+@dataclass(slots=True)
+class Tables:
+    requests: list[RequestRow] = field(default_factory=list)
+    tools: list[ToolRow] = field(default_factory=list)
+    sources: list[SourceRow] = field(default_factory=list)
+
+
+class Inheritance:
+    """Shown sessions oldest first, it knows which bills of a fork are copies."""
+
+    def __init__(self) -> None:
+        self._owners: dict[tuple[float, ...], str] = {}
+
+    def copied(self, session: Session, bill: Request | Charge) -> bool:
+        key = (
+            (bill.ended, bill.stamp, *bill.usage.tokens)
+            if isinstance(bill, Request)
+            else (bill.time, *bill.totals.tokens)
+        )
+        return self._owners.setdefault(key, session.id) != session.id and bool(session.parent)
+
+
+def own_totals(rows: list[RequestRow]) -> Totals:
+    return Totals.sum(
+        Totals(r.requests, r.input, r.output, r.cache_read, r.cache_write, r.cost) for r in rows if not r.inherited
+    )
+
+
+def tables(analysis: Analysis, inheritance: Inheritance, content: bool) -> Tables:
+    session = analysis.session
+    requests = list(_request_rows(analysis, inheritance, content))
+    for charge in session.charges:
+        totals, place = charge.totals, (charge.kind, iso_time(charge.time), charge.provider, charge.model)
+        copied = inheritance.copied(session, charge)
+        requests.append(RequestRow(session.id, None, *place, totals.requests, *totals.tokens, totals.cost, copied))
+    copies = {row.request for row in requests if row.inherited}
+    tools = [
+        ToolRow(
+            session.id,
+            request.number,
+            call.name,
+            call.status,
+            call.cause or None,
+            round(1000 * (call.ended - call.started), 1) if call.started and call.ended else None,
+            call.item.size if call.item else 0,
+            sum(item.size for item in call.results),
+            analysis.attribution.cost([*filter(None, [call.item]), *call.results]),
+            call.target if content else None,
+        )
+        for request in session.requests
+        if request.number not in copies
+        for call in request.calls
+    ]
+    sources = [SourceRow(session.id, s.kind, s.name, s.cost, s.bytes, s.tokens, s.resent) for s in analysis.sources]
+    return Tables(requests, tools, sources)
+
+
+def _request_rows(analysis: Analysis, inheritance: Inheritance, content: bool) -> Iterator[RequestRow]:
+    session, misses = analysis.session, {miss.request: miss for miss in analysis.misses}
+    for run in session.runs:
+        for request in run.requests:
+            place, usage = ("request", iso_time(request.ended), request.provider, request.model), request.usage
+            row = RequestRow(session.id, request.number, *place, 1, *usage.tokens, usage.cost.total)
+            row.inherited, row.status, row.stop_reason = (
+                inheritance.copied(session, request),
+                request.status,
+                request.stop_reason,
+            )
+            row.latency_ms = round(1000 * (request.ended - request.started), 1)
+            if request.wire:
+                sizes, row.first_token_ms = request.wire.sizes, request.wire.timing.first_stream_ms
+                row.payload_bytes, row.system_bytes = sizes.payload_bytes, sizes.sections.system_bytes
+                row.tool_definition_bytes = sizes.sections.tool_definition_bytes
+            if request.number in misses:
+                row.miss_cause, row.miss_cost = misses[request.number].cause, misses[request.number].cost
+            if content:
+                asked = run.prompt if request is run.requests[0] else []
+                row.project = session.cwd or None
+                row.prompt = "\n".join(item.text or "" for item in asked) or None
+                row.reply = "\n".join(item.text or "" for item in request.output if item.kind == "reply") or None
+            yield row
