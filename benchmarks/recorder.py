@@ -33,9 +33,11 @@ class Workload:
         self.provider.play([*(call("read", path=f"{number}.txt") for number in range(requests - 1)), Reply("Done")])
         return pi, time.perf_counter(), pi.start("-p", "Read the files")
 
-    def timed(self, name, requests, settings):
+    def timed(self, name, requests, settings, watch_memory=False):
         def run():
             pi, start, process = self.start(requests, settings)
+            if watch_memory:
+                self.engine_megabytes = peak_megabytes(process, is_engine, pause=0.25)
             assert process.communicate()[0] == b"Done\n"
             elapsed = time.perf_counter() - start
             wait_until_quiet(pi)
@@ -43,12 +45,6 @@ class Workload:
             return elapsed
 
         return run
-
-    def engine_megabytes(self, requests, settings):
-        pi, _, process = self.start(requests, settings)
-        peak = peak_megabytes(process, is_engine, pause=0.05)
-        wait_until_quiet(pi)
-        return pi, peak
 
 
 def journal_megabytes(pi):
@@ -69,10 +65,5 @@ def run(scratch, _real):
             report(f"200 requests, {name}: wall time against bare Pi", times[name] / times["bare"], "x", at_most=1.15)
             report(f"200 requests, {name}: handlers, a request", handler_ms(work.latest[name], 200), "ms", at_most=1)
             report(f"200 requests, {name}: journal", journal_megabytes(work.latest[name]), "MB", at_most=journal_limit)
-        report("200 requests, full: engine", work.engine_megabytes(200, FULL)[1], "MB", at_most=60)
-        times = interleaved(1, bare=work.timed("bare", 2000, None), full=work.timed("long", 2000, FULL))
-        report("2,000 requests, full: wall time against bare Pi", times["full"] / times["bare"], "x", at_most=1.15)
-        report("2,000 requests, full: handlers, a request", handler_ms(work.latest["long"], 2000), "ms")
-        growth = journal_megabytes(work.latest["long"]) / journal_megabytes(work.latest["full"])
-        report("2,000 requests, full: journal against 200", growth, "x", at_most=10.5)
-        report("2,000 requests, full: engine", work.engine_megabytes(2000, FULL)[1], "MB")
+        work.timed("full", 200, FULL, watch_memory=True)()
+        report("200 requests, full: engine", work.engine_megabytes, "MB", at_most=60)

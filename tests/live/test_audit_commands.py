@@ -26,6 +26,8 @@ def test_every_subcommand_answers(pi, provider):
             "sessions": "project",
             "sources": "AGENTS.md",
             "report": "report.md",
+            "html --no-open": "report.html",
+            "html nowhere": "no session id",
             "export": "session.export.csv",
             "compare": "+1",
             "clean": "Deleted 0 journals",

@@ -86,8 +86,8 @@ def test_secrets_reach_no_file(pi, provider, ledger, mode):
     )
     pi.run("--model", "chat/main", "--api-key", API_KEY_FLAG, "ACME-42 ordinary-words " + ALL_IN_ONE)
     ledger("export", "last", "--content", "-o", pi.agent / "ledger" / "export.json")
-    for page in (["report", "last"],):
-        ledger(*page)
+    for page in (["report", "last"], ["report", "last", "--format", "md"], ["trace", "last"], ["dashboard"]):
+        ledger(*page, "--no-open")
     for path in written_files(pi):
         data = path.read_bytes()
         assert not [secret for secret in (*TRACES, API_KEY, API_KEY_FLAG, "rig-cookie") if secret.encode() in data], (

@@ -50,7 +50,10 @@ export function addCommand(
     description,
     getArgumentCompletions(typed) {
       const matches = choices.filter((choice) => choice.startsWith(typed) && choice !== typed);
-      return matches.length && !choices.includes(typed) ? matches.map((value) => ({ value, label: value })) : null;
+      // Enter would pick the first offer, so none is made while the command could be complete as typed.
+      return matches.length && !choices.includes(typed) && (typed || name === "llm-audit")
+        ? matches.map((value) => ({ value, label: value }))
+        : null;
     },
     handler: async (args, ctx) => void (await handler(args, ctx)),
   });
@@ -65,9 +68,15 @@ export async function toolResult(bridge: Bridge, name: string, context: object) 
 
 export function addAuditCommands(bridge: Bridge): void {
   const subcommands =
-    "status profile on off toggle config tools last sessions sources report export baseline compare clean help";
+    "status profile on off toggle config tools last sessions sources html report export baseline compare clean help";
   const captures = ["metrics", "redacted", "full"].map((mode) => `capture ${mode}`);
   addCommand(bridge, "llm-audit", "What was sent and what it cost", [...subcommands.split(" "), ...captures]);
+
+  addCommand(bridge, "trace", "Open this session's trace; `all` opens the dashboard", [
+    "--no-open",
+    "--no-body",
+    "all",
+  ]);
 
   bridge.on("session_start", () =>
     bridge.addTool({
@@ -93,15 +102,9 @@ export function addAuditCommands(bridge: Bridge): void {
   bridge.on("agent_start", (_event, _link, ctx) => {
     footprint = footprintOf(ctx);
   });
-  addCommand(
-    bridge,
-    "system-context",
-    "The system prompt, tools and latest request",
-    ["request"],
-    async (args, ctx) => {
-      const context = { ...(footprint ?? footprintOf(ctx)), overlay: ctx.mode === "tui" };
-      const outcome = await runCommand(bridge, ctx, "system-context", args, context);
-      if (outcome?.views) await openViewer(ctx, outcome.views, args.trim() === "request" ? 1 : 0);
-    },
-  );
+  addCommand(bridge, "system-context", "The system prompt, tools and latest request", [], async (args, ctx) => {
+    const context = { ...(footprint ?? footprintOf(ctx)), overlay: ctx.mode === "tui" };
+    const outcome = await runCommand(bridge, ctx, "system-context", args, context);
+    if (outcome?.views) await openViewer(ctx, outcome.views, args.trim() === "request" ? 1 : 0);
+  });
 }

@@ -15,7 +15,7 @@ from pi_ledger.errors import LedgerError
 _MODULES = {
     "history": ("usage", "sessions", "search"),
     "inspect": ("profile", "sources", "tools", "request"),
-    "pages": ("report",),
+    "pages": ("trace", "report", "dashboard"),
     "data": ("export", "compare"),
     "setup": ("install", "uninstall", "doctor", "clean"),
 }

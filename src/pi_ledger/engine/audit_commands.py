@@ -6,7 +6,7 @@ from pi_ledger.analysis.analysis import Analysis
 from pi_ledger.analysis.findings import find
 from pi_ledger.analysis.metrics import deltas, measure
 from pi_ledger.capture.scrub import mask_secrets
-from pi_ledger.engine import settings_panel
+from pi_ledger.engine import page_commands, settings_panel
 from pi_ledger.engine.cleaning import clean_logs
 from pi_ledger.engine.live import Live
 from pi_ledger.engine.protocol import Command, Dialog, Outcome
@@ -145,6 +145,7 @@ SUBCOMMANDS: dict[str, tuple[Handler, str, str]] = {
     "last": (last, "", "the last request, without its text"),
     "sessions": (sessions, "", "recent journals"),
     "sources": (sources, "[session]", "the system prompt by block and file"),
+    "html": (page_commands.html, "[session] [--no-body] [--no-open]", "write the HTML report"),
     "report": (report, "", "write a Markdown report"),
     "export": (export, "", "write JSON and CSV"),
     "baseline": (baseline, "", "save this session for comparison"),

@@ -148,3 +148,10 @@ class Live:
         if recordings and latest:
             recordings[-1].sent_prompts[latest.sizes.system_hash] = self.payloads.system_text(latest.shape)
         return complete(self.builder(keep_text), recordings, self.home, (self.file,) if self.file else ())
+
+    def recorded_session(self) -> "Session":
+        from pi_ledger.sources.journal import build_from, read_journal
+        from pi_ledger.sources.load import complete
+
+        recordings = [read_journal(self.recorder.journal.path)]
+        return complete(build_from(recordings, keep_text=True), recordings, self.home)

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import BinaryIO
 
 import msgspec
@@ -95,9 +96,15 @@ class Server:
 
     def finish(self) -> None:
         """After Pi has gone, however it went."""
-        if self.live and self._stop is None:
-            self.live.recorder.note("pi_ended_abruptly", self._latest.time)
-            self.live.recorder.finish(protocol.Stop(at=self._latest.at, reason="killed"), self.live.totals)
+        live = self.live
+        if live and self._stop is None:
+            live.recorder.note("pi_ended_abruptly", self._latest.time)
+            live.recorder.finish(protocol.Stop(at=self._latest.at, reason="killed"), live.totals)
+        if live and live.recorder.journal.begun:
+            from pi_ledger.engine.page_commands import leave_trace
+
+            with suppress(LedgerError, OSError):
+                leave_trace(live)
 
 
 def _read(line: bytes) -> protocol.Message:

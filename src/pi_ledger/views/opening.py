@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+NO_BROWSER = "No browser would start; open that file yourself."
 _FAILURE_SECONDS = 0.3  # a launcher that cannot find a browser says so at once
 
 
@@ -36,5 +37,5 @@ def open_in_browser(path: Path) -> bool:
 
 def announce(path: Path, open_it: bool) -> str:
     if open_it and not open_in_browser(path):
-        return f"Wrote {path}\nNo browser would start; open that file yourself."
+        return f"Wrote {path}\n{NO_BROWSER}"
     return f"Wrote {path}"

@@ -4,7 +4,6 @@ from collections import Counter
 from datetime import datetime
 
 from pi_ledger.analysis.analysis import Analysis
-from pi_ledger.analysis.attribution import Source
 from pi_ledger.analysis.findings import Finding
 from pi_ledger.analysis.misses import Miss
 from pi_ledger.model.session import Session
@@ -41,11 +40,11 @@ def local_time(seconds: float) -> str:
         return ABSENT
 
 
-def source_name(source: Source, session: Session) -> str:
-    """Without the project's folder, which would crowd out the rest."""
+def without_project(name: str, session: Session) -> str:
+    """A path or command without the project's folder, which would crowd out the rest."""
     if len(session.cwd) < 2:
-        return source.name
-    return source.name.removeprefix(f"cd {session.cwd} && ").replace(f"{session.cwd}/", "")
+        return name
+    return name.removeprefix(f"cd {session.cwd} && ").replace(f"{session.cwd}/", "")
 
 
 def bill(totals: Totals, unpriced: list[str]) -> Document:
@@ -110,7 +109,7 @@ def sources_table(analysis: Analysis, top: int) -> Table:
         (
             dollars(s.cost),
             s.kind,
-            source_name(s, analysis.session),
+            without_project(s.name, analysis.session),
             str(s.count),
             size(s.bytes),
             count(s.tokens),
@@ -147,9 +146,7 @@ def findings_part(findings: list[Finding], session: Session) -> Document:
             Line(f"{number}. {finding.title} · {dollars(finding.cost)} at stake", "strong"),
             Line(finding.evidence, indent=3),
         ]
-        document += [
-            Line(one_line(source_name(Source("", name), session), 90), "quiet", 5) for name in finding.examples
-        ]
+        document += [Line(one_line(without_project(name, session), 90), "quiet", 5) for name in finding.examples]
         document.append(Line(f"→ {finding.action}", "added", 3))
     return document or [Line("Nothing stands out.")]
 

@@ -2,8 +2,8 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -17,11 +17,14 @@ from pi_ledger.views.document import Column, Document, Heading, Line, Table
 from pi_ledger.views.profile import local_time, miss_note
 from pi_ledger.views.structure import outline
 
-T = TypeVar("T", Block, Item)
+T = TypeVar("T")
 
 _MAX_DIFF_LINES = 60
 _MAX_COMPARED_LINES = 4000
 _PARTS = {"system": "system prompt", "schema": "tool schemas", "result": "tool results"}
+
+
+Part = Block | Item
 
 
 class Piece(Struct):
@@ -30,10 +33,10 @@ class Piece(Struct):
     text: str | None
 
 
-class Change(Struct):
+class Change(Struct, Generic[T]):
     place: str
-    removed: list[Piece]
-    added: list[Piece]
+    removed: list[T]
+    added: list[T]
 
 
 def numbered(session: Session, number: int) -> Request:
@@ -101,40 +104,44 @@ def request_summary(analysis: Analysis, request: Request) -> Document:
     ]
 
 
-def changes(session: Session, request: Request) -> list[Change]:
+def changed_parts(session: Session, request: Request, payloads: bool = True) -> list[Change[Part]]:
     """From payloads where both were recorded, else from Pi's file."""
     previous = session.requests[request.number - 2] if request.number > 1 else None
-    if request.wire and (previous is None or previous.wire):
-
-        def piece(block: Block) -> Piece:
-            captured = block.hash in session.captured.blocks
-            return Piece(
-                block.label or block.section, block.bytes, outline(session.captured.value(block)) if captured else None
-            )
-
+    if payloads and request.wire and (previous is None or previous.wire):
         found = differences(previous.wire.shape if previous and previous.wire else {}, request.wire.shape)
-        return [Change(d.place, *_without_common(d.old, d.new, piece)) for d in found]
+        return [_change(difference.place, difference.old, difference.new) for difference in found]
     old_head, old_context = (previous.head, previous.context) if previous else ((), None)
     start = common_start(old_context, request.context)
-    pairs = (
-        ("system prompt and tools", list(old_head), list(request.head)),
-        (f"conversation[{length(start)}]", items_after(old_context, start), items_after(request.context, start)),
+    rebuilt = (
+        _change("system prompt and tools", old_head, request.head),
+        _change(f"conversation[{length(start)}]", items_after(old_context, start), items_after(request.context, start)),
     )
-    rebuilt = [Change(place, *_without_common(old, new, _item_piece)) for place, old, new in pairs]
     return [change for change in rebuilt if change.removed or change.added]
 
 
-def _item_piece(item: Item) -> Piece:
-    return Piece(item.kind if item.kind == item.name else f"{item.kind} {item.name}", item.size, item.text)
-
-
-def _without_common(old: Sequence[T], new: Sequence[T], piece: Callable[[T], Piece]) -> tuple[list[Piece], list[Piece]]:
-    def identity(part: T) -> object:
+def _change(place: str, old: Sequence[Part], new: Sequence[Part]) -> Change[Part]:
+    def identity(part: Part) -> object:
         return part.hash if isinstance(part, Block) else part
 
     common = set(map(identity, old)) & set(map(identity, new))
-    removed, added = ([piece(part) for part in parts if identity(part) not in common] for parts in (old, new))
-    return removed, added
+    removed, added = ([part for part in parts if identity(part) not in common] for parts in (old, new))
+    return Change(place, removed, added)
+
+
+def label_and_size(part: Part) -> tuple[str, int]:
+    if isinstance(part, Block):
+        return part.label or part.section, part.bytes
+    return part.kind if part.kind == part.name else f"{part.kind} {part.name}", part.size
+
+
+def changes(session: Session, request: Request) -> list[Change[Piece]]:
+    def piece(part: Part) -> Piece:
+        if isinstance(part, Item):
+            return Piece(*label_and_size(part), part.text)
+        captured = part.hash in session.captured.blocks
+        return Piece(*label_and_size(part), outline(session.captured.value(part)) if captured else None)
+
+    return [Change(c.place, [*map(piece, c.removed)], [*map(piece, c.added)]) for c in changed_parts(session, request)]
 
 
 def diff_lines(old: str, new: str, most: int = _MAX_DIFF_LINES) -> Iterator[Line]:

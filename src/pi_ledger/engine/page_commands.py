@@ -1,0 +1,41 @@
+"""/trace, /llm-audit html, and the page that is left at shutdown."""
+
+from pathlib import Path
+
+from pi_ledger.engine.live import Live
+from pi_ledger.engine.protocol import Command, Outcome
+from pi_ledger.engine.replies import chosen_session, split_flags
+from pi_ledger.model.session import Session
+from pi_ledger.sources.history import read_history
+from pi_ledger.sources.load import journal_folder
+from pi_ledger.views.html.writing import write_dashboard, write_report, write_trace
+from pi_ledger.views.opening import announce
+
+
+def _parse(command: Command) -> tuple[str, bool, bool]:
+    name, flags = split_flags(command.args, "--no-body", "--no-open")
+    return name, "--no-body" not in flags, "--no-open" not in flags
+
+
+def _target(live: Live, name: str, content: bool) -> tuple[Session, Path]:
+    session = chosen_session(live, name, content)
+    return session, journal_folder(session.id) if name else live.home
+
+
+def trace(live: Live, command: Command) -> Outcome:
+    name, content, open_it = _parse(command)
+    if name.lower() == "all":
+        return Outcome(announce(write_dashboard(read_history(), content), open_it))
+    return Outcome(announce(write_trace(*_target(live, name, content), content, audit=live.audit), open_it))
+
+
+def html(live: Live, command: Command) -> Outcome:
+    name, content, open_it = _parse(command)
+    session, home = _target(live, name, content)
+    return Outcome(announce(write_report(session, home / "report.html", content, live.audit), open_it))
+
+
+def leave_trace(live: Live) -> None:
+    content = live.audit.settings.captures_content
+    # From the journal where there is content: Pi's file also holds what was excluded, or said while recording was off.
+    write_trace(live.recorded_session() if content else live.session(), live.home, content, audit=live.audit)

@@ -1,0 +1,64 @@
+"""Where pages go, and how they link to each other."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from pi_ledger.capture.settings import Audit
+from pi_ledger.files import log_folder, write_private
+from pi_ledger.model.journal import CHILDREN_FOLDER, folder_name
+from pi_ledger.model.session import Session
+from pi_ledger.sources.history import History
+from pi_ledger.views.shown import fit_to_write
+
+TRACE_NAME = "trace.html"
+
+
+def _address(target: Path, page: Path) -> str:
+    try:
+        return quote(Path(os.path.relpath(target, page.absolute().parent)).as_posix())
+    except ValueError:  # on another drive
+        return target.as_uri()
+
+
+def write_trace(
+    session: Session, home: Path, content: bool, output: Path | None = None, audit: Audit | None = None
+) -> Path:
+    """In its own place, each sub-agent gets a page too. Elsewhere the page stands alone."""
+    path = output or home / TRACE_NAME
+    _write_traces(fit_to_write(session, content, audit), home, path, content)
+    return path
+
+
+def _write_traces(session: Session, home: Path, path: Path, content: bool) -> None:
+    from pi_ledger.views.html.trace import trace_page
+
+    pages = {}
+    for child in [agent.session for agent in session.agents() if agent.session and agent.session.id]:
+        page = home / CHILDREN_FOLDER / folder_name(child.id) / TRACE_NAME
+        if path == home / TRACE_NAME:
+            _write_traces(child, page.parent, page, content)
+        if page.is_file() and (content or path == home / TRACE_NAME):  # a way to elsewhere would spell out a path
+            pages[child.id] = _address(page, path)
+    write_private(path, trace_page(session, lambda child: pages.get(child.id)))
+
+
+def write_report(session: Session, path: Path, content: bool, audit: Audit | None = None) -> Path:
+    from pi_ledger.views.html.report import report_page
+
+    write_private(path, report_page(fit_to_write(session, content, audit), content))
+    return path
+
+
+def write_dashboard(history: History, content: bool, output: Path | None = None) -> Path:
+    from pi_ledger.views.html.dashboard import dashboard_page
+
+    logs = log_folder()
+    path = output or logs / "index.html"
+    existing: dict[str, dict[str, str]] = {}
+    for pattern in ("*/*.html", f"*/{CHILDREN_FOLDER}/*/*.html") if content or output is None else ():
+        for page in sorted(logs.glob(pattern), reverse=True):
+            existing.setdefault(page.parent.name, {})[page.stem] = _address(page, path)
+    redactor = Audit().redactor_for_files() if content else None
+    write_private(path, dashboard_page(history, redactor, lambda name: existing.get(folder_name(name), {})))
+    return path

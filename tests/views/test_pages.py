@@ -1,0 +1,185 @@
+import re
+
+import pytest
+from builders import Billed, prose, text
+
+from rig.browser import chromium, open_page
+from rig.engines import journals, wait_until_quiet
+from rig.provider import Reply, call
+from rig.subagents import install_subagent_tool
+
+HOSTILE = (
+    "</script><script>alert(1)</script><img src=x onerror=alert(2)><!--<script> "
+    "[link](javascript:alert(3)) ![i](http://127.0.0.1:9/i.png) {{ 7 * 7 }}"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as instance:
+        yield instance
+
+
+@pytest.fixture
+def view(browser, ledger, tmp_path):
+    opened = []
+
+    def write_and_open(*command, **options):
+        path = tmp_path / f"page-{len(opened)}.html"
+        ledger(*command, "--no-open", "-o", path)
+        assert path.stat().st_mode & 0o777 == 0o600
+        opened.append(open_page(browser, path, **options))
+        opened[-1].source = path.read_text()
+        return opened[-1]
+
+    yield write_and_open
+    for page in opened:
+        assert page.faults == []
+        page.close()
+
+
+def session_of(word, sessions, id="s1"):
+    """`word` stands in every field that a user or a model controls."""
+    file = Billed(id, cwd=f"/home/{word}")
+    skill = (
+        f"<skill><name>{word[:6]}</name><description>d</description><location>/{word[:6]}/SKILL.md</location></skill>"
+    )
+    file.system(["read"], preamble=word, project_context=f'<project_instructions path="/{word}">\n{word}', skills=skill)
+    file.add("session_info", name=word)
+    file.user(f"# Heading\n\n{word}")
+    file.tool("read", {"path": word, word: {"$": 0, "$list": word}}, word + prose(6000))
+    file.tool("edit", {"path": word, "edits": [{"oldText": word, "newText": "b"}]}, word, isError=True)
+    file.tool("subagent", {}, word, details={"results": [{"agent": "scout", "task": word, "messages": []}]})
+    file.message("bashExecution", command=word, output=word)
+    file.add("compaction", summary=word, firstKeptEntryId=file.leaf)
+    file.reply(content=[{"type": "thinking", "thinking": word}, *text(word)], stop="error", errorMessage=word)
+    return file.save(sessions / word[:6].strip("</"))
+
+
+def selected(page):
+    return page.locator("#detail h1").inner_text()
+
+
+def test_the_trace_answers_clicks_keys_search_and_links(view):
+    page = view("trace", "demo", permissions=["clipboard-read", "clipboard-write"])
+    assert "Where the money went" in page.inner_text("#detail")
+    page.click("#node-r2")
+    assert "rebuilt from Pi's file" in page.inner_text("#detail") and page.url.endswith("#r2")
+    page.locator("#detail .foldable", has_text="result bash").first.click()
+    assert "total" in page.inner_text("#detail .json")
+    for key, name in (("ArrowDown", "read"), ("k", "request 2"), ("ArrowLeft", "turn 2"), ("Home", "Session")):
+        page.keyboard.press(key)
+        assert selected(page) == name
+    page.keyboard.press("e")
+    assert page.locator(".row.status-error .icon").all_inner_texts() == ["✕", "✕"]
+    page.keyboard.press("e")
+    page.keyboard.press("/")
+    page.keyboard.type("RETRY #1")
+    page.keyboard.press("Enter")
+    assert selected(page).endswith("(retry #1)")
+    page.fill("#search", "(day.month - 1)")
+    page.locator(".row.is-tool", has_text="edit").last.click()
+    assert page.locator(".hunk pre").all_inner_texts() == ["− day.month // 3", "+ (day.month - 1) // 3"]
+    page.locator("#tools summary", has_text="edit").click()
+    assert "1 × text to replace not found" in page.inner_text("#tools")
+    session_id = page.inner_text("#copy")
+    page.click("#copy")
+    assert page.evaluate("navigator.clipboard.readText()") == session_id
+    assert selected(view("trace", "demo", anchor="#r7")) == "request 7"
+
+
+@pytest.mark.parametrize("command", [["trace", "s1"], ["report", "s1"], ["dashboard"]], ids=lambda command: command[0])
+def test_markup_stays_text_and_pages_fit_a_phone(view, sessions, command):
+    session_of(HOSTILE, sessions)
+    page = view(*command, width=400, color_scheme="dark")
+    if command[0] == "trace":
+        for _ in range(20):
+            page.keyboard.press("j")
+            page.evaluate("document.querySelectorAll('.foldable[aria-expanded=false]').forEach((row) => row.click())")
+            assert page.locator("img").count() == 0
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert "<img src=x" in page.inner_text("body")
+    assert page.locator("img, a[href^=javascript]").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    blocked = (
+        "() => new Promise((done) => { onsecuritypolicyviolation = () => done(true); new Image().src = 'data:,'; })"
+    )
+    faults = list(page.faults)
+    assert page.evaluate(blocked.replace("onsecuritypolicyviolation", "document.onsecuritypolicyviolation"))
+    page.faults = faults
+
+
+@pytest.mark.parametrize(
+    "command", [["trace", "s1"], ["report", "s1"], ["report", "s1", "--format", "md"], ["dashboard"]]
+)
+def test_no_body_leaves_no_content(ledger, sessions, tmp_path, command):
+    session_of("canary", sessions)
+    for flags, present in (([], True), (["--no-body"], False)):
+        ledger(*command, *flags, "--no-open", "-o", tmp_path / "page")
+        assert ("canary" in (tmp_path / "page").read_text()) is present
+
+
+def test_the_report_has_its_parts_and_no_script(view, sessions):
+    session_of("plain-word", sessions)
+    page = view("report", "s1")
+    assert "<script" not in page.source
+    assert page.locator("section").evaluate_all("(all) => all.map((each) => each.id)")[:2] == ["findings", "flame"]
+    assert page.locator("#messages .body h1").all_text_contents() == ["Heading"]
+    assert page.source.count(prose(6000)[-400:]) == 1
+    assert page.locator(".mark.compaction").count() == 1 and page.locator(".treemap .cell").count() > 1
+    assert page.locator("#growth a[href='#message-1']").count() == 1
+
+
+def test_a_body_past_the_ceiling_is_cut_and_labelled(ledger, sessions, tmp_path):
+    file = Billed()
+    file.user("word " * 500_000)
+    file.reply()
+    ledger("report", file.save(sessions), "--no-open", "-o", tmp_path / "page")
+    assert "Cut at the 2 MiB ceiling" in (tmp_path / "page").read_text()
+
+
+def test_the_dashboard_sorts_searches_and_links(browser, ledger, sessions, agent):
+    session_of("alpha", sessions, "a1")
+    session_of("omega " + prose(3000), sessions, "b2")
+    ledger("trace", "a1", "--no-open")
+    done = ledger("dashboard", BROWSER="/bin/false")
+    assert "No browser would start" in done.stdout and "index.html" in done.stdout
+    page = open_page(browser, agent / "ledger" / "index.html")
+    for first in ("b2", "a1"):
+        page.click("th:has-text('Cost')")
+        assert page.locator("tbody td").first.inner_text() == first
+    page.fill("#search", "ALPHA")
+    assert page.locator("tbody tr").count() == page.locator("tbody a").count() == 1
+    page.click("tbody a")
+    assert (page.inner_text("#copy"), page.faults) == ("a1", [])
+
+
+def test_a_session_file_is_never_written_over(ledger, sessions):
+    path = session_of("word", sessions)
+    assert "will not be written over" in ledger("trace", path, "-o", path, status=2).stderr
+
+
+def test_a_live_trace_shows_payloads_and_links_to_children(browser, pi, provider):
+    install_subagent_tool(pi)
+    pi.write("llm-audit.json", {"mode": "full", "capturePayload": True})
+    steps = [{"agent": "scout", "task": "first"}, {"agent": "scout", "task": "then {previous}"}]
+    provider.play([Reply(status=429), call("subagent", chain=steps), Reply("one"), Reply("two")])
+    opener = pi.home / "opener"
+    opener.write_text(f'#!/bin/sh\necho "$1" > {pi.home}/opened\n')
+    opener.chmod(0o755)
+    pi.env["BROWSER"] = str(opener)
+    with pi.rpc() as rpc:
+        rpc.prompt("Delegate")
+        assert "index.html" in rpc.command("/trace all --no-open")
+        assert not (pi.home / "opened").exists()
+        rpc.command("/trace")
+    wait_until_quiet(pi)
+    trace = journals(pi)[0].with_name("trace.html")
+    assert (pi.home / "opened").read_text().strip() == trace.as_uri()
+    page = open_page(browser, trace, "#r2")
+    assert re.search(r"first token.*the payload.*max_tokens", page.inner_text("#detail"), re.DOTALL)
+    assert "429, retried" in page.inner_text("#node-r1") and page.locator(".status-error").count() == 0
+    assert page.locator(".is-agent .tag").all_inner_texts() == ["chain", "chain"]
+    page.locator(".row.is-agent").last.click()
+    page.click("text=Open child trace")
+    assert "then one" in page.inner_text("#tree") and page.faults == []
