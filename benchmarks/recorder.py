@@ -1,12 +1,10 @@
 """What recording costs Pi: requests that each add a 4 KB result, taking turns with a bare Pi."""
 
 import itertools
-import os
-import subprocess
 import time
 
 from benchmarks.corpus import SOURCE
-from benchmarks.measure import LEDGER, interleaved, peak_megabytes, report
+from benchmarks.measure import interleaved, peak_megabytes, report
 from rig.engines import is_engine, journals, records, wait_until_quiet
 from rig.pi import Pi
 from rig.provider import Provider, Reply, call
@@ -26,7 +24,7 @@ class Workload:
             offset = number * 4096 % (len(SOURCE) - 4096)
             (pi.project / f"{number}.txt").write_text(f"{number} {SOURCE[offset : offset + 4090]}")
         if settings is not None:
-            subprocess.run([LEDGER, "install"], env={**os.environ, **pi.env}, check=True, capture_output=True)
+            pi.install_ledger()
             pi.write("llm-audit.json", settings)
         self.provider.play([])
         pi.run("--no-session", "--no-tools", "/llm-audit help")  # lets Pi compile the bridge, as any earlier run has

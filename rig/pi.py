@@ -66,6 +66,11 @@ class Pi:
     def write(self, name, value):
         (self.agent / name).write_text(json.dumps(value))
 
+    def install_ledger(self):
+        subprocess.run(
+            [sys.executable, "-P", "-m", "pi_ledger", "install"], env=self.env, check=True, capture_output=True
+        )
+
     def extension(self, name, source):
         path = self.agent / "extensions" / f"{name}.ts"
         path.parent.mkdir(exist_ok=True)

@@ -1,16 +1,33 @@
 /** The engine's process. Sending never waits and never throws; every call has a deadline. */
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import type { Readable } from "node:stream";
 import { engineCommand } from "./python.ts";
 
 const MAX_QUEUED_BYTES = 32 << 20;
 const GRACE_SECONDS = 6;
 
 export type Message = { t: string; [field: string]: unknown };
-export type Push = { notice?: string; status?: string; journal?: string };
+export type Push = { notice?: string; status?: string; journal?: string; saver?: string };
+
+/** Calls back with each line that is JSON. A wrapper around the child may print others. */
+export function onLines(stream: Readable, handle: (value: any) => void): void {
+  let unfinished = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    const lines = text.split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) {
+      try {
+        handle(JSON.parse(line));
+      } catch {}
+    }
+  });
+}
 
 export class Engine {
   alive = true;
+  stalled = false; // it has missed a deadline, and said nothing since
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting = new Map<number, (result: unknown) => void>();
   private calls = 0;
@@ -36,23 +53,11 @@ export class Engine {
     stderr.setEncoding("utf8").on("data", (text: string) => {
       complaint = (complaint + text).slice(-300);
     });
-    let unfinished = "";
-    stdout.setEncoding("utf8").on("data", (text: string) => {
-      const lines = text.split("\n");
-      lines[0] = unfinished + lines[0];
-      unfinished = lines.pop() ?? "";
-      for (const line of lines) this.receive(line, onPush);
-    });
-  }
-
-  private receive(line: string, onPush: (push: Push) => void): void {
-    try {
-      const message = JSON.parse(line);
+    onLines(stdout, (message) => {
+      this.stalled = false;
       if (message.id === undefined) onPush(message);
       else this.waiting.get(message.id)?.(message.result);
-    } catch {
-      // Not the engine's: a wrapper around Python may print what it likes.
-    }
+    });
   }
 
   get accepting(): boolean {
@@ -84,7 +89,10 @@ export class Engine {
         this.waiting.delete(id);
         resolve(result as T | undefined);
       };
-      const timer = setTimeout(settle, deadlineMs);
+      const timer = setTimeout(() => {
+        this.stalled = true;
+        settle(undefined);
+      }, deadlineMs);
       this.waiting.set(id, settle);
       if (!this.send({ ...message, id })) settle(undefined);
     });

@@ -2,8 +2,10 @@
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import { Bridge } from "./bridge.ts";
 import { addAuditCommands } from "./commands.ts";
+import { keepWithinBudget, WORKER_VARIABLE } from "./delegate.ts";
 import { Link, show } from "./link.ts";
 import { record } from "./recorder.ts";
+import { save } from "./saver.ts";
 
 const ROLL_CALL = "pi-ledger:loaded";
 const LINEAGE = "PI_LEDGER_SESSIONS";
@@ -43,6 +45,8 @@ export default function (pi: ExtensionAPI): void {
     bridge.link = undefined;
     await link?.close(event.reason);
   });
+  if (process.env[WORKER_VARIABLE]) keepWithinBudget(pi);
+  else save(bridge); // before the recorder, which must see the cache breakpoints that it adds
   record(bridge);
   addAuditCommands(bridge);
 }

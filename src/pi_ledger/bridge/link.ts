@@ -1,6 +1,7 @@
 /** One Pi session's tie to its engine: starts it, starts it again if it dies, and accounts for what was lost. */
 import { appendFileSync, existsSync } from "node:fs";
-import { type ExtensionContext, type SessionEntry, VERSION } from "@earendil-works/pi-coding-agent";
+import { join } from "node:path";
+import { type ExtensionContext, getAgentDir, type SessionEntry, VERSION } from "@earendil-works/pi-coding-agent";
 import { Engine, type Message, type Push } from "./engine.ts";
 import { PayloadDiff } from "./payload.ts";
 
@@ -14,9 +15,16 @@ export function show(ctx: ExtensionContext, text: string, level: "info" | "warni
   else process.stderr.write(`${text}\n`);
 }
 
+/** Without a session file, the folder that Pi would use for this project. */
+export function sessionFolder(ctx: ExtensionContext): string {
+  const name = `--${ctx.cwd.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`;
+  return ctx.sessionManager.getSessionDir() || join(getAgentDir(), "sessions", name);
+}
+
 export class Link {
   payloads = new PayloadDiff();
   handlerMs = 0;
+  saverMode: string | undefined;
   private engine: Engine | undefined;
   private readonly seen: Set<string>;
   private starts = 0;
@@ -56,7 +64,7 @@ export class Link {
       piVersion: VERSION,
       sessionId: session.getSessionId(),
       sessionFile: file,
-      sessionDir: session.getSessionDir(),
+      sessionDir: sessionFolder(this.ctx),
       cwd: this.ctx.cwd,
       argv: process.argv.slice(2),
       reason: this.starts > 1 ? "restart" : this.reason,
@@ -76,6 +84,7 @@ export class Link {
   }
 
   private onPush(push: Push): void {
+    this.saverMode = push.saver ?? this.saverMode;
     this.journal = push.journal ?? this.journal;
     this.whileOpen(() => {
       if (push.notice) show(this.ctx, push.notice, "warning");
@@ -135,6 +144,11 @@ export class Link {
   async call<T>(message: Message, deadlineMs: number): Promise<T | undefined> {
     this.send();
     return this.engine?.call<T>(message, deadlineMs);
+  }
+
+  /** For calls that hold up a run: an engine that has missed one deadline does not get another. */
+  async callUnlessStalled<T>(message: Message, deadlineMs: number): Promise<T | undefined> {
+    return this.engine?.alive && this.engine.stalled ? undefined : this.call<T>(message, deadlineMs);
   }
 
   async close(reason: string): Promise<void> {

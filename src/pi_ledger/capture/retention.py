@@ -35,7 +35,7 @@ def clean(logs: Path, days: float, has_pi_file: Callable[[str], bool], keep: Pat
     for folder in _session_folders(logs) if days else ():
         with suppress(FileNotFoundError):
             if folder != keep and (folder / JOURNAL_NAME).lstat().st_mtime < time.time() - days * 86_400:
-                purge(folder, has_pi_file, cleaned)
+                _purge(folder, has_pi_file, cleaned)
     return cleaned
 
 
@@ -49,7 +49,15 @@ def _session_folders(parent: Path) -> list[Path]:
     return found
 
 
-def purge(folder: Path, has_pi_file: Callable[[str], bool], cleaned: Cleaned) -> None:
+def purge_with_children(folder: Path, has_pi_file: Callable[[str], bool]) -> Cleaned:
+    cleaned, children = Cleaned(), folder / CHILDREN_FOLDER
+    if not folder.is_symlink():
+        for each in (*([] if children.is_symlink() else _session_folders(children)), folder):
+            _purge(each, has_pi_file, cleaned)
+    return cleaned
+
+
+def _purge(folder: Path, has_pi_file: Callable[[str], bool], cleaned: Cleaned) -> None:
     journal, summary = folder / JOURNAL_NAME, folder / SUMMARY_NAME
     if journal.is_symlink() or summary.is_symlink() or not journal.is_file():
         return

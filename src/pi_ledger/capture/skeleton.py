@@ -5,6 +5,7 @@ from typing import Any
 from pi_ledger.capture.vault import Vault
 from pi_ledger.model.failure import failure_cause
 from pi_ledger.model.payload import text_within
+from pi_ledger.model.plan import PLAN_ENTRY
 
 Json = dict[str, Any]
 
@@ -48,11 +49,19 @@ class Skeletons:
                 bones[key] = self._message(entry[key])
         if entry.get("type") == "custom_message":
             bones["content"] = self._content(entry.get("content"))
+        if entry.get("customType") == PLAN_ENTRY and isinstance(entry.get("data"), dict):
+            bones["data"] = self._plan(entry["data"])
         replacement = entry.get("replacement")
         if replacement is not None:
             bones["replacement"] = self._content(
                 replacement.get("content") if isinstance(replacement, dict) else replacement
             )
+        return bones
+
+    def _plan(self, plan: Json) -> Json:
+        bones = _pick(plan, "version reason mode frontier hiddenTokens lift rejectedBy")
+        for part in {"stubs", "retired", "rewrites"} & plan.keys():
+            bones[part] = {key: text and self._vault.withhold(text) for key, text in plan[part].items()}
         return bones
 
     def _texts(self, source: Json, *names: str) -> Json:

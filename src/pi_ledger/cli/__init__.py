@@ -17,6 +17,7 @@ _MODULES = {
     "inspect": ("profile", "sources", "tools", "request"),
     "pages": ("trace", "report", "dashboard"),
     "data": ("export", "compare"),
+    "saver": ("whatif", "benchmark", "restore"),
     "setup": ("install", "uninstall", "doctor", "clean"),
 }
 

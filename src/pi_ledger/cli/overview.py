@@ -16,6 +16,7 @@ from pi_ledger.views.document import Document, Heading, Line
 from pi_ledger.views.history import recent_days, sessions_table, short_ids, spend_table
 from pi_ledger.views.listing import listed
 from pi_ledger.views.profile import bill, findings_part, kinds_table, profile_document, profile_json
+from pi_ledger.views.savings import savings_part, what_ifs
 
 _ROWS = 5
 _MAX_LOOKED_INTO_BYTES = 32 << 20  # keeps the overview quick; `profile` takes any size
@@ -63,6 +64,7 @@ def _history(history: History, as_json: bool) -> None:
             kinds_table(analysis),
             Heading("What to change"),
             *findings_part(find(analysis)[:3], analysis.session),
-            Line(f"More: pi-ledger profile {ids[row.id]}", "quiet"),
+            *savings_part(what_ifs(analysis)),
+            Line(f"More: pi-ledger whatif all --mode aggressive, or pi-ledger profile {ids[row.id]}", "quiet"),
         ]
     show(document)

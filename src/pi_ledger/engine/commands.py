@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 
-from pi_ledger.engine import audit_commands, footprint, page_commands
+from pi_ledger.engine import audit_commands, footprint, page_commands, saver_commands
 from pi_ledger.engine.live import Live
 from pi_ledger.engine.protocol import Command, Dialog, Outcome
 
@@ -10,6 +10,13 @@ _COMMANDS: dict[str, Callable[[Live, Command], Outcome | Dialog]] = {
     "llm-audit": audit_commands.run,
     "llm_audit_context": audit_commands.for_the_model,
     "trace": page_commands.trace,
+    "cost-status": saver_commands.status,
+    "cost-mode": saver_commands.mode,
+    "cost-shake": saver_commands.shake,
+    "cost-compact": saver_commands.compact,
+    "cost-restore": saver_commands.restore_for_user,
+    "cost_restore": saver_commands.restore_for_model,
+    "cost-purge": saver_commands.purge_session,
     "system-context": footprint.run,
 }
 

@@ -14,6 +14,7 @@ from pi_ledger.engine.installation import bridge_folder, installed_python, is_cu
 from pi_ledger.engine.protocol import MIN_PI_VERSION
 from pi_ledger.errors import LedgerError
 from pi_ledger.files import agent_folder, log_folder, read_settings, state_folder
+from pi_ledger.saver.settings import read_saver_settings
 
 
 class Check(Struct):
@@ -73,9 +74,11 @@ def _engine() -> str:
 
 def _settings() -> str:
     audit = Audit()
-    if audit.notices:
-        raise LedgerError(" ".join(audit.notices))
-    return f"mode {audit.settings.mode}, content {'' if audit.settings.captures_content else 'not '}captured"
+    saver, notices = read_saver_settings()
+    if audit.notices or notices:
+        raise LedgerError(" ".join([*audit.notices, *notices]))
+    captured = "captured" if audit.settings.captures_content else "not captured"
+    return f"mode {audit.settings.mode}, content {captured}, saver {saver.mode}"
 
 
 def _permissions() -> str:

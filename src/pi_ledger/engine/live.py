@@ -18,10 +18,12 @@ from pi_ledger.files import resolve_log_folder
 from pi_ledger.model.journal import CHILDREN_FOLDER, folder_name
 from pi_ledger.model.units import percent, size
 from pi_ledger.model.usage import Totals, Usage
+from pi_ledger.saver.settings import read_saver_settings
 from pi_ledger.sources.content import decode_entry
 from pi_ledger.sources.jsonl import DECODE_ERRORS
 
 if TYPE_CHECKING:
+    from pi_ledger.engine.saver import Saver
     from pi_ledger.model.session import Session
     from pi_ledger.sources.builder import SessionBuilder
 
@@ -35,17 +37,38 @@ class Live:
         self.exchanges = Exchanges()
         self.totals = Totals.sum(map(Totals.of, start.bills))
         self.run_requests = 0
+        self.planning_ms = 0.0
         self.recorder = self._new_recorder()
         self._sequence = last_sequence(self.recorder.journal.path)
         self._unfiled = [bytes(entry) for entry in start.earlier]  # entries that no session file holds
         self._status: str | None = None
         start.bills, start.earlier = [], []
-        for notice in self.audit.notices:
+        self.saver_settings, notices = read_saver_settings(self.session_folder)
+        self.saver: Saver | None = None
+        self._noticed: set[str] = set()
+        for notice in (*self.audit.notices, *notices):
             self.notify(notice)
+        push({"saver": self.saver_settings.mode})
         self.show_status()
 
     def notify(self, text: str) -> None:
         self.push({"notice": f"pi-ledger: {text}"})
+
+    def notify_once(self, text: str) -> None:
+        if text not in self._noticed:
+            self._noticed.add(text)
+            self.notify(text)
+
+    def started_saver(self) -> "Saver":
+        """Made on first use: a session that is only observed never holds its text in the engine."""
+        from pi_ledger.engine.saver import Saver
+
+        self.saver = self.saver or Saver(self)
+        return self.saver
+
+    @property
+    def session_folder(self) -> Path:
+        return Path(self.start.session_dir)
 
     @property
     def home(self) -> Path:
@@ -62,10 +85,13 @@ class Live:
         self.push({"journal": str(recorder.journal.path) if self.audit.settings.enabled else ""})
         return recorder
 
+    def restart_journal(self, time: float, reason: str) -> None:
+        self.recorder.finish(protocol.Stop(at=round(time * 1000), reason=reason), self.totals)
+        self.recorder = self._new_recorder()
+
     def settings_changed(self, time: float) -> None:
         if self.recorder.journal.path.parent != self.home:
-            self.recorder.finish(protocol.Stop(at=round(time * 1000), reason="moved"), self.totals)
-            self.recorder = self._new_recorder()
+            self.restart_journal(time, "moved")
         self.recorder.configure()
         settings = self.audit.settings
         if self.recorder.journal.begun:
@@ -112,6 +138,8 @@ class Live:
         for data in map(bytes, message.entries):
             self._unfiled.append(data)
             entry = decode_entry(data)
+            if self.saver:
+                self.saver.add(entry)
             exchange = None
             if entry.message and entry.message.role == "assistant":
                 exchange = self.exchanges.close(warming=False)

@@ -3,10 +3,11 @@
 from collections.abc import Generator
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from pi_ledger.capture.payloads import FieldUpdate
-from pi_ledger.model.usage import Stamp, Usage
+from pi_ledger.model.plan import Plan
+from pi_ledger.model.usage import Dollars, Stamp, Usage
 
 PROTOCOL_VERSION = 1
 MIN_PI_VERSION = (1, 9)
@@ -99,6 +100,49 @@ class Gap(Message):
     lost: int = 0
 
 
+class Rates(Struct, rename="camel"):
+    """Dollars a million tokens, as in Pi's catalogue."""
+
+    input: Dollars = 0.0
+    output: Dollars = 0.0
+    cache_read: Dollars = 0.0
+    cache_write: Dollars = 0.0
+    input_tokens_above: int = 0
+    tiers: list["Rates"] = []
+
+
+class ModelFacts(Struct, rename="camel"):
+    provider: str = ""
+    id: str = ""
+    api: str = ""
+    context_window: int = 200_000
+    max_tokens: int = 0
+    cost: Rates = field(default_factory=Rates)
+    mid_convo_effort: bool = False
+    reserve: int = 16_384
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.id}"
+
+
+class Boundary(Message):
+    point: str  # "prompt" before a run, "turn" when another request follows, "end" when none does
+    model: ModelFacts
+    leaf: str | None = None
+    failed: bool = False
+    has_restore: bool = False
+    can_restore: bool = True
+    available: list[ModelFacts] = []
+
+
+class Summarise(Message):
+    first_kept: str
+    model: ModelFacts
+    leaf: str | None = None
+    available: list[ModelFacts] = []
+
+
 class Command(Message):
     name: str
     args: str = ""
@@ -118,7 +162,7 @@ class Stop(Message):
 
 Incoming = (
     Start | Entries | Run | Turn | Request | Headers | Response | FirstToken | ToolStart | ToolEnd | Note | Gap
-) | (Command | Answer | Stop)
+) | (Boundary | Summarise | Command | Answer | Stop)
 
 
 class Question(Struct, omit_defaults=True):
@@ -142,6 +186,30 @@ class Outcome(Struct, omit_defaults=True):
     failed: bool = False
     ask: Question | None = None
     views: list[View] = []
+    restored: str | None = None  # to be added to the context
+    compact: bool = False
+
+
+class Compaction(Struct, rename="camel"):
+    first_kept_entry_id: str
+    reason: str
+    index: str
+    cheap_model: tuple[str, str] | None
+
+
+class Worker(Struct, rename="camel"):
+    provider: str
+    model: str
+    max_tokens: int = 50_000
+    max_cost: float = 0.25
+    max_seconds: float = 300
+
+
+class Decision(Struct, rename="camel", omit_defaults=True):
+    history_limit: int  # lets the bridge compact by itself, should the engine die with a plan in force
+    plan: Plan | None = None
+    compaction: Compaction | None = None
+    worker: Worker | None = None
 
 
 Dialog = Generator[Question, str | bool | None, Outcome]

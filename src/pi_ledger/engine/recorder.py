@@ -18,6 +18,7 @@ from pi_ledger.engine import protocol
 from pi_ledger.engine.exchanges import Exchange
 from pi_ledger.model.journal import CHILDREN_FOLDER, JOURNAL_NAME
 from pi_ledger.model.payload import Shape, shape_change, text_within
+from pi_ledger.model.plan import PLAN_ENTRY
 from pi_ledger.model.usage import Totals, Usage
 from pi_ledger.sources.content import Entry
 from pi_ledger.sources.entries import entry_time
@@ -144,7 +145,11 @@ class Recorder:
         model = entry.message or entry
         if not self.active or self._audit.settings.excludes(model.provider, model.model):
             return
-        if not self.journal.begun and entry.type in ("model_change", "thinking_level_change", "custom", "session_info"):
+        if (
+            not self.journal.begun
+            and entry.custom_type != PLAN_ENTRY
+            and entry.type in ("model_change", "thinking_level_change", "custom", "session_info")
+        ):
             return
         self._time = time
         self._write("entry", entry=self._skeletons.entry(raw))
@@ -163,6 +168,9 @@ class Recorder:
                 timing=exchange.timing(entry_time(entry, time)),
                 lastLine=self._line_hash(reply.rpartition("\n")[2]) if reply else None,
             )
+        elif entry.custom_type == PLAN_ENTRY:
+            facts = {name: raw["data"].get(name) for name in ("reason", "mode", "hiddenTokens", "lift")}
+            self._write("slimming", entryId=entry.id, **facts)
         elif entry.type == "compaction":
             facts = {"tokensBefore": raw.get("tokensBefore"), "fromExtension": bool(raw.get("fromHook"))}
             self._write("compaction", entryId=entry.id, usage=usage_fields(usage) if usage else None, **facts)
@@ -191,8 +199,8 @@ class Recorder:
             lineHashes=sorted(set(map(self._line_hash, lines))),
         )
 
-    def finish(self, message: protocol.Stop, totals: Totals) -> None:
+    def finish(self, message: protocol.Stop, totals: Totals, planning_ms: float = 0.0) -> None:
         if self.journal.begun or self.journal.lost:
             facts = {"reason": message.reason, "totals": totals, "handlerMs": message.handler_ms}
-            self.journal.write("session_summary", message.time, **facts)
+            self.journal.write("session_summary", message.time, **facts, planningMs=planning_ms or None)
         self.journal.close()

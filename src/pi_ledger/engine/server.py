@@ -1,5 +1,6 @@
 """Reads the bridge's messages in order, and answers those that wait."""
 
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -72,9 +73,16 @@ class Server:
                 return self._converse(self.live, message)
             finally:
                 self.live.show_status()
+        elif isinstance(message, protocol.Boundary):
+            started = time.perf_counter()
+            decision = self.live.started_saver().decide(message)
+            self.live.planning_ms += 1000 * (time.perf_counter() - started)
+            return decision
+        elif isinstance(message, protocol.Summarise):
+            return self.live.started_saver().summarise(message)
         elif isinstance(message, protocol.Stop):
             self._stop = message
-            self.live.recorder.finish(message, self.live.totals)
+            self.live.recorder.finish(message, self.live.totals, self.live.planning_ms)
         else:
             _record(self.live, message)
         return None
@@ -114,7 +122,7 @@ def _read(line: bytes) -> protocol.Message:
 
 
 def _record(live: Live, message: protocol.Message) -> None:
-    recorder, time = live.recorder, message.time
+    recorder, at = live.recorder, message.time
     match message:
         case protocol.Entries():
             live.entries(message)
@@ -123,24 +131,24 @@ def _record(live: Live, message: protocol.Message) -> None:
         case protocol.Headers():
             recorder.headers(message)
         case protocol.Response():
-            if exchange := live.exchanges.respond(message.status, time):
+            if exchange := live.exchanges.respond(message.status, at):
                 recorder.response(exchange, message)
         case protocol.FirstToken():
             if live.exchanges.turn:
-                live.exchanges.turn.first_token = time
+                live.exchanges.turn.first_token = at
         case protocol.ToolStart():
             recorder.tool_start(message)
         case protocol.ToolEnd():
             recorder.tool_end(message)
         case protocol.Turn():
-            recorder.record("turn", time, phase=message.phase, turnIndex=message.index, outcome=message.outcome)
+            recorder.record("turn", at, phase=message.phase, turnIndex=message.index, outcome=message.outcome)
         case protocol.Run():
             if message.phase != "settled":
                 live.run_requests = 0
                 live.use_model(message.provider, message.model)
-            recorder.record("run", time, phase=message.phase, aborted=message.aborted or None)
+            recorder.record("run", at, phase=message.phase, aborted=message.aborted or None)
         case protocol.Note():
-            recorder.note(message.event, time, **message.details)
+            recorder.note(message.event, at, **message.details)
         case protocol.Gap():
             live.exchanges.close(warming=False)
-            recorder.record("audit_error", time, kind="gap", reason=message.reason, lost=message.lost)
+            recorder.record("audit_error", at, kind="gap", reason=message.reason, lost=message.lost)

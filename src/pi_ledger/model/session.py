@@ -66,13 +66,15 @@ class Request:
     started: float
     ended: float
     provider: str
-    model: str
+    model: str  # as the provider named it
+    requested_model: str
     api: str
     usage: Usage
     stop_reason: str
     thinking_level: str
     head: tuple[Item, ...]  # tool schemas and system prompt; empty in files that hold neither
     context: Context
+    unslimmed: Context
     output: list[Item]
     calls: list[ToolCall]
     changes: frozenset[str]  # what happened to the history since the request before

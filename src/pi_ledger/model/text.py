@@ -24,6 +24,9 @@ class Withheld(Struct, frozen=True, gc=False):
     hash: str
 
 
+Text = str | Withheld
+
+
 def weigh(data: bytes) -> int:
     """A model-neutral guess at tokens, to be scaled by reported usage.
 

@@ -1,13 +1,14 @@
 """Entries in, Session out, one entry at a time and in time that does not grow with the history."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from pi_ledger.model.chain import extend, items_after
+import msgspec
+
 from pi_ledger.model.failure import ABORTED, failure_cause
+from pi_ledger.model.plan import COMPACTION_SUMMARY, PLAN_ENTRY, PLAN_VERSION, Plan, View
 from pi_ledger.model.session import (
     Charge,
-    Context,
     Event,
     Item,
     Request,
@@ -16,11 +17,15 @@ from pi_ledger.model.session import (
     SubAgent,
     ToolCall,
 )
+from pi_ledger.model.text import Text
+from pi_ledger.model.units import count
 from pi_ledger.model.usage import Totals, Usage
 from pi_ledger.sources.calls import nested_call, read_call
-from pi_ledger.sources.content import Entry, ItemMaker, Message, Replacement, Text, blocks_of, decode_message
+from pi_ledger.sources.content import Entry, ItemMaker, Message, Replacement, blocks_of, decode_message
 from pi_ledger.sources.delegated import Delegated, delegated_spend, repeats_child
+from pi_ledger.sources.edits import edit_at
 from pi_ledger.sources.entries import Details, Header, entry_time
+from pi_ledger.sources.jsonl import DECODE_ERRORS
 from pi_ledger.sources.prompt import Prompt, PromptReader, skills_invoked, skills_read
 
 
@@ -29,7 +34,7 @@ class Point:
     """What Pi would send if the conversation went on from one entry."""
 
     prompt: Prompt
-    context: Context = None
+    view: View = field(default_factory=View)
     thinking_level: str = ""
 
 
@@ -41,10 +46,10 @@ class SessionBuilder:
         self.prompts = PromptReader(self.maker, self.session.cwd)
         self.point = Point(Prompt(), thinking_level=header.thinking_level or "")
         self._points: dict[str, Point] = {}
-        self._positions: dict[str, int] = {}
+        self.positions: dict[str, int] = {}
         self._open_calls: dict[str, ToolCall] = {}
         self._uncounted: list[list[Totals]] = []
-        self._changes: set[str] = set()
+        self.changes: set[str] = set()
         self.leaf: str | None = None
         self._position = 0
         self._time = started
@@ -57,22 +62,23 @@ class SessionBuilder:
         self._position = position or self._position + 1
         self._time = entry_time(entry, self._time)
         if entry.id is not None:
-            self._move_to(entry.parent_id)
+            self.move_to(entry.parent_id)
         if entry.type == "message" and entry.message:
             self._message(entry.message, entry.id or "")
         else:
             self._other(entry)
         if entry.id is not None:
-            self._points[entry.id], self._positions[entry.id], self.leaf = self.point, self._position, entry.id
+            self._points[entry.id], self.positions[entry.id], self.leaf = self.point, self._position, entry.id
 
-    def _move_to(self, parent: str | None) -> None:
+    def move_to(self, parent: str | None) -> None:
         if parent == self.leaf or (parent is not None and parent not in self._points):
             return
         self.point = self._points[parent] if parent else Point(Prompt())
+        self.leaf = parent
         self._changed("branch")
 
     def _changed(self, kind: str, item: Item | None = None) -> None:
-        self._changes.add(kind)
+        self.changes.add(kind)
         self._event(kind, item=item)
 
     def _event(self, kind: str, detail: str = "", item: Item | None = None) -> None:
@@ -80,7 +86,7 @@ class SessionBuilder:
 
     def _append(self, items: list[Item]) -> None:
         point = self.point
-        self.point = Point(point.prompt, extend(point.context, items), point.thinking_level)
+        self.point = Point(point.prompt, point.view.append(items), point.thinking_level)
 
     def _message(self, message: Message, entry_id: str) -> None:
         role, place = message.role, (self._position, message.timestamp)
@@ -119,19 +125,21 @@ class SessionBuilder:
             ended=self._time,
             provider=message.provider,
             model=message.response_model or message.model or "unknown",
+            requested_model=message.model,
             api=message.api,
             usage=message.usage or Usage(),
             stop_reason=message.stop_reason,
             thinking_level=message.thinking_level or self.point.thinking_level,
             head=self.point.prompt.head,
-            context=self.point.context,
+            context=self.point.view.sent,
+            unslimmed=self.point.view.full,
             output=output,
             calls=calls,
-            changes=frozenset(self._changes),
+            changes=frozenset(self.changes),
             error=self.maker.reveal(message.error_message) if message.error_message else None,
             retry=earlier[-1].retry + 1 if earlier and earlier[-1].status == "error" else 0,
         )
-        self._changes.clear()
+        self.changes.clear()
         requests.append(request)
         earlier.append(request)
         self._open_calls.update((call.id, call) for call in calls)
@@ -220,6 +228,8 @@ class SessionBuilder:
             self._append([self._summary("branch summary", entry.summary)])
         elif kind == "custom_message":
             self._append(self.maker.items("injected", entry.custom_type, entry.content, self._position, 0))
+        elif kind == "custom" and entry.custom_type == PLAN_ENTRY:
+            self._slim(entry)
         elif kind == "context_edit":
             self._edit(entry)
         elif kind == "thinking_level_change":
@@ -234,29 +244,31 @@ class SessionBuilder:
         return self.maker.item("summary", name, text, self._position)
 
     def _compact(self, entry: Entry) -> None:
-        first = entry.first_kept_entry_index or self._positions.get(entry.first_kept_entry_id or "", self._position)
-        summary = self._summary("compaction summary", entry.summary)
-        kept = [i for i in items_after(self.point.context) if i.position >= first and i.name != summary.name]
+        first = entry.first_kept_entry_index or self.positions.get(entry.first_kept_entry_id or "", self._position)
+        summary = self._summary(COMPACTION_SUMMARY, entry.summary)
         prompt = self.prompts.patch(Prompt(), entry.system_message) if entry.system_message else self.point.prompt
-        self.point = replace(self.point, prompt=prompt, context=extend(None, [summary, *kept]))
+        self.point = replace(self.point, prompt=prompt, view=self.point.view.compact(summary, first))
         self._changed("compaction", summary)
 
     def _edit(self, entry: Entry) -> None:
-        target = self._positions.get(entry.target_id)
-        if target is None:
-            return
-        start = self.point.context
-        while start and start.item.position >= target and start.item.name != "compaction summary":
-            start = start.before
-        tail = items_after(self.point.context, start)
-        old = [item for item in tail if item.position == target]
-        if not old:  # such as a failed attempt, which was never in the context
-            return
+        target, view = self.positions.get(entry.target_id), self.point.view
         content = entry.replacement.content if isinstance(entry.replacement, Replacement) else entry.replacement
-        first = old[0]
-        kind = "reply" if first.kind in ("thinking", "call") else first.kind
-        new = self.maker.items(kind, "reply" if kind == "reply" else first.name, content, target, first.stamp)
-        for item in new:
-            item.call = first.call if kind == "result" else None
-        self.point = replace(self.point, context=extend(start, [*new, *tail[len(old) :]]))
-        self._changed("history edit")
+        edited = view if target is None else view.change(edit_at(target, content, self.maker))
+        if edited.full is not view.full:  # Pi also hides failed attempts, which were never in the context
+            self.point = replace(self.point, view=edited)
+            self._changed("history edit")
+
+    def _slim(self, entry: Entry) -> None:
+        try:
+            plan = msgspec.json.decode(entry.data, type=Plan)
+        except DECODE_ERRORS:
+            plan = None
+        if plan is None or plan.version != PLAN_VERSION:
+            self.session.warnings.append("a slimming plan could not be read; a later pi-ledger may have written it")
+            return
+        view = self.point.view.apply(plan, lambda text: self.maker.item("stub", "stub", text))
+        self.point = replace(self.point, view=view)
+        self.changes.add("slimming")
+        self._event(
+            "slimming", f"{plan.reason}: {plan.size} replaced, about {count(plan.hidden_tokens)} tokens now left out"
+        )

@@ -7,10 +7,9 @@ import msgspec
 from msgspec import Struct
 
 from pi_ledger.model.session import Item, ItemKind
-from pi_ledger.model.text import Withheld, weigh
+from pi_ledger.model.text import Text, Withheld, weigh
 from pi_ledger.sources.entries import BilledEntry, BilledMessage, EntryDecoder
 
-Text = str | Withheld
 IMAGE_WEIGHT = 1200  # providers charge by pixels, which a file does not state; reported growth corrects this
 
 

@@ -12,8 +12,8 @@ import msgspec
 
 from pi_ledger.files import agent_folder
 from pi_ledger.model.session import Item
-from pi_ledger.model.text import Withheld
-from pi_ledger.sources.content import ItemMaker, Message, Text, blocks_of
+from pi_ledger.model.text import Text, Withheld
+from pi_ledger.sources.content import ItemMaker, Message, blocks_of
 
 _PI_SECTIONS = frozenset({"tools", "rules", "docs", "model", "cwd", "project_context", "skills"})
 _DECLARED = re.compile(

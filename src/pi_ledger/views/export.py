@@ -12,9 +12,10 @@ from pi_ledger.analysis.metrics import Metrics, measure
 from pi_ledger.errors import LedgerError
 from pi_ledger.files import log_folder
 from pi_ledger.model.session import Session
+from pi_ledger.sources.inheritance import Inheritance
 from pi_ledger.sources.jsonl import DECODE_ERRORS
 from pi_ledger.views.document import printable
-from pi_ledger.views.rows import Inheritance, RequestRow, Tables, own_totals, tables
+from pi_ledger.views.rows import RequestRow, Tables, own_totals, tables
 
 EXPORT_VERSION = 1
 _MAX_EXPORT_BYTES = 256 << 20
@@ -36,7 +37,7 @@ def baseline_file() -> Path:
 def tabled(sessions: Iterable[Session], content: bool) -> Iterator[tuple[Analysis, Tables]]:
     inheritance = Inheritance()
     for analysis in map(Analysis, sessions):
-        yield analysis, tables(analysis, inheritance, content)
+        yield analysis, tables(analysis, inheritance.copies(analysis.session), content)
 
 
 def export_json(sessions: Iterable[Session], content: bool) -> bytes:

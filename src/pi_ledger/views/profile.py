@@ -10,6 +10,7 @@ from pi_ledger.model.session import Session
 from pi_ledger.model.units import ABSENT, count, dollars, duration, percent, plural, ratio, size
 from pi_ledger.model.usage import Totals
 from pi_ledger.views.document import Column, Document, Heading, Line, Table, one_line, sparkline
+from pi_ledger.views.savings import savings_json, savings_part, what_ifs
 
 KIND_LABELS = {
     "system": "system prompt",
@@ -166,6 +167,7 @@ def profile_document(analysis: Analysis, findings: list[Finding], top: int = 12)
         *misses_part(analysis, top),
         Heading("What to change"),
         *findings_part(findings, analysis.session),
+        *savings_part(what_ifs(analysis)),
     ]
 
 
@@ -182,5 +184,6 @@ def profile_json(analysis: Analysis, findings: list[Finding]) -> dict[str, objec
         "sources": analysis.sources,
         "misses": analysis.misses,
         "findings": findings,
+        "whatif": {result.mode: savings_json(result) for result in what_ifs(analysis)},
         "warnings": session.warnings,
     }

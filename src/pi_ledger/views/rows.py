@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pi_ledger.analysis.analysis import Analysis
 from pi_ledger.capture.journal import iso_time
-from pi_ledger.model.session import Charge, Request, Session
+from pi_ledger.model.session import Charge, Request
 from pi_ledger.model.usage import Totals
 
 
@@ -71,35 +71,19 @@ class Tables:
     sources: list[SourceRow] = field(default_factory=list)
 
 
-class Inheritance:
-    """Shown sessions oldest first, it knows which bills of a fork are copies."""
-
-    def __init__(self) -> None:
-        self._owners: dict[tuple[float, ...], str] = {}
-
-    def copied(self, session: Session, bill: Request | Charge) -> bool:
-        key = (
-            (bill.ended, bill.stamp, *bill.usage.tokens)
-            if isinstance(bill, Request)
-            else (bill.time, *bill.totals.tokens)
-        )
-        return self._owners.setdefault(key, session.id) != session.id and bool(session.parent)
-
-
 def own_totals(rows: list[RequestRow]) -> Totals:
     return Totals.sum(
         Totals(r.requests, r.input, r.output, r.cache_read, r.cache_write, r.cost) for r in rows if not r.inherited
     )
 
 
-def tables(analysis: Analysis, inheritance: Inheritance, content: bool) -> Tables:
+def tables(analysis: Analysis, inherited: set[Request | Charge], content: bool) -> Tables:
     session = analysis.session
-    requests = list(_request_rows(analysis, inheritance, content))
+    requests = list(_request_rows(analysis, inherited, content))
     for charge in session.charges:
         totals, place = charge.totals, (charge.kind, iso_time(charge.time), charge.provider, charge.model)
-        copied = inheritance.copied(session, charge)
+        copied = charge in inherited
         requests.append(RequestRow(session.id, None, *place, totals.requests, *totals.tokens, totals.cost, copied))
-    copies = {row.request for row in requests if row.inherited}
     tools = [
         ToolRow(
             session.id,
@@ -114,21 +98,21 @@ def tables(analysis: Analysis, inheritance: Inheritance, content: bool) -> Table
             call.target if content else None,
         )
         for request in session.requests
-        if request.number not in copies
+        if request not in inherited
         for call in request.calls
     ]
     sources = [SourceRow(session.id, s.kind, s.name, s.cost, s.bytes, s.tokens, s.resent) for s in analysis.sources]
     return Tables(requests, tools, sources)
 
 
-def _request_rows(analysis: Analysis, inheritance: Inheritance, content: bool) -> Iterator[RequestRow]:
+def _request_rows(analysis: Analysis, inherited: set[Request | Charge], content: bool) -> Iterator[RequestRow]:
     session, misses = analysis.session, {miss.request: miss for miss in analysis.misses}
     for run in session.runs:
         for request in run.requests:
             place, usage = ("request", iso_time(request.ended), request.provider, request.model), request.usage
             row = RequestRow(session.id, request.number, *place, 1, *usage.tokens, usage.cost.total)
             row.inherited, row.status, row.stop_reason = (
-                inheritance.copied(session, request),
+                request in inherited,
                 request.status,
                 request.stop_reason,
             )

@@ -1,0 +1,125 @@
+"""The saver, offline."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.cli.loading import check_output, load_named
+from pi_ledger.cli.options import json_option, output_option, session_argument, sessions_argument, sessions_option
+from pi_ledger.cli.output import print_json, progress, show, warn
+from pi_ledger.errors import LedgerError
+from pi_ledger.files import write_private
+from pi_ledger.saver.gates import combined, gates
+from pi_ledger.saver.restore import restore as restore_text
+from pi_ledger.saver.settings import MODES, Mode, read_saver_settings
+from pi_ledger.saver.whatif import what_if
+from pi_ledger.sources.inheritance import Inheritance
+from pi_ledger.sources.load import locate_all
+from pi_ledger.views.document import Column, Document, Heading, Line, Table, printable
+from pi_ledger.views.export import baseline_file
+from pi_ledger.views.markdown import markdown
+from pi_ledger.views.measured import metrics_of
+from pi_ledger.views.savings import whatif_document, whatif_json
+
+
+@click.command()
+@sessions_argument
+@click.option("--mode", type=click.Choice(MODES[1:], case_sensitive=False), default="safe", show_default=True)
+@click.option(
+    "--window", type=click.IntRange(20_000), metavar="TOKENS", help="Context window on both sides.  [default: inferred]"
+)
+@sessions_option
+@json_option
+def whatif(names: tuple[str, ...], mode: Mode, window: int | None, folder: Path | None, as_json: bool) -> None:
+    """What a mode would have saved. SESSION may also be `all`."""
+    settings, notices = read_saver_settings()
+    warn(notices)
+    paths, results, inheritance = locate_all(names, folder), [], Inheritance()
+    with progress("Replaying") as report:
+        for done, path in enumerate(paths):
+            report(done, len(paths))
+            session = load_named(str(path), folder)
+            results.append(what_if(Analysis(session), mode, settings, window, inheritance.copies(session)))
+    if as_json:
+        print_json(whatif_json(results, mode))
+    else:
+        show(whatif_document(results, mode))
+
+
+@click.command()
+@click.option(
+    "--candidate", "candidates", multiple=True, required=True, metavar="SESSION", help="Repeat to combine sessions."
+)
+@click.option(
+    "--baseline", "baselines", multiple=True, metavar="SESSION", help="Repeat likewise.  [default: the saved baseline]"
+)
+@click.option(
+    "--task-success",
+    type=click.Choice(["better", "equal", "worse", "unknown"], case_sensitive=False),
+    default="unknown",
+    show_default=True,
+    help="Your own judgement: no file records it.",
+)
+@output_option
+@sessions_option
+@json_option
+def benchmark(
+    candidates: tuple[str, ...],
+    baselines: tuple[str, ...],
+    task_success: str,
+    output: Path | None,
+    folder: Path | None,
+    as_json: bool,
+) -> None:
+    """Check real runs against four gates. Exits with 1 if any fails; -o writes a Markdown report."""
+    check_output(output)
+    if not baselines and not baseline_file().is_file():
+        raise LedgerError("there is no saved baseline: pass --baseline, or save one with /llm-audit baseline")
+    old, new = (
+        [m for name in side for m in metrics_of(name, folder)]
+        for side in (baselines or [str(baseline_file())], candidates)
+    )
+    results = gates(old, new, task_success)
+    passed = all(gate.passed for gate in results)
+    columns = (
+        Column("gate", "name"),
+        Column("baseline", spare=2),
+        Column("candidate", spare=2),
+        Column("result", "text", 1),
+        Column("", "text"),
+    )
+    document: Document = [
+        Heading(f"Benchmark: {'PASS' if passed else 'FAIL'}"),
+        Table(columns, [(g.name, g.baseline, g.candidate, g.result, "pass" if g.passed else "FAIL") for g in results]),
+        Line(
+            f"{len(new)} candidate and {len(old)} baseline sessions. Main, nested and compaction usage all count.",
+            "quiet",
+        ),
+    ]
+    if output:
+        write_private(output, markdown(document).encode())
+    if as_json:
+        print_json({"passed": passed, "baseline": combined(old), "candidate": combined(new), "gates": results})
+    else:
+        show(document)
+    sys.exit(0 if passed else 1)
+
+
+@click.command()
+@session_argument
+@click.argument("reference", metavar="REF")
+@click.option("--lines", default="", metavar="FIRST-LAST", help="Only these lines.")
+@click.option("--search", default="", metavar="TEXT", help="Only lines that hold this text.")
+@sessions_option
+@json_option
+def restore(name: str, reference: str, lines: str, search: str, folder: Path | None, as_json: bool) -> None:
+    """Print archived text, exactly. REF is an id, cost-history://… or cost-history-block://…."""
+    text = restore_text(load_named(name, folder, keep_text=True), reference, lines, search)
+    if as_json:
+        print_json({"reference": reference, "text": text})
+    elif sys.stdout.isatty():
+        click.echo(printable(text))
+    else:
+        click.echo(text.encode(), nl=False)

@@ -1,0 +1,201 @@
+"""The saver inside a running Pi. It is asked before each request, at the end of a turn or the start of a prompt."""
+
+import re
+from dataclasses import replace
+
+from pi_ledger.analysis.tokens import Sizing
+from pi_ledger.engine.cheap_models import cheap_model
+from pi_ledger.engine.live import Live
+from pi_ledger.engine.protocol import Boundary, Compaction, Decision, ModelFacts, Summarise, Worker
+from pi_ledger.model.chain import items_after
+from pi_ledger.model.plan import PLAN_VERSION, RESTORE_TOOL, Plan, View
+from pi_ledger.model.prices import Prices
+from pi_ledger.model.session import Request
+from pi_ledger.saver.account import Account, Sent
+from pi_ledger.saver.compaction import Cut, due_compaction, history_limit, reference_index, summary_input
+from pi_ledger.saver.planner import Situation, make_plan
+from pi_ledger.saver.terms import Terms, drops_reasoning
+from pi_ledger.sources.content import Entry
+
+SUMMARIZER_VARIABLE = "PI_CONTEXT_COST_SUMMARIZER_MODEL"
+WORKER_VARIABLE = "PI_CONTEXT_COST_WORKER_MODEL"
+_SUMMARY_ROOM = 0.85  # of the summariser's window; the rest is for its instructions and its answer
+_NOT_OUR_FAULT = re.compile(
+    r"too long|context.{0,12}(length|window)|too many tokens|credit|billing|quota|usage", re.IGNORECASE
+)
+
+
+def terms_of(model: ModelFacts, hour_writes: bool = False) -> Terms:
+    tiers = []
+    for rates in (model.cost, *model.cost.tiers):
+        write = 2 * rates.input if hour_writes else rates.cache_write or rates.input
+        read = rates.cache_read or (rates.input if not rates.cache_write else 0.0)  # no price for a read: no cache
+        prices = Prices(*(price / 1e6 for price in (rates.input, rates.output, read, write)))
+        tiers.append((0 if rates is model.cost else rates.input_tokens_above, prices))
+    breakpoints, drops = model.api == "anthropic-messages", model.mid_convo_effort or drops_reasoning(model.id)
+    return Terms(model.name, model.context_window, tiers, breakpoints, drops, model.reserve)
+
+
+class Saver:
+    def __init__(self, live: Live) -> None:
+        self.live = live
+        self.builder = live.builder(keep_text=True)
+        self.sizing = Sizing()
+        self.account = Account(self.sizing.size)
+        self.shake = ""
+        self.available: list[ModelFacts] = []
+        self._counted = 0
+        self._pending: set[str] = set()
+        self._hour_writes = False
+        self._previous: Request | None = None
+
+    def add(self, entry: Entry) -> None:
+        if not self.builder.knows(entry.id):
+            self.builder.add(entry)
+
+    def _touched(self) -> float:
+        """When the cache was last used, by a request or by Pi's warming."""
+        warmed = (charge.time for charge in self.builder.session.charges[-3:] if charge.kind == "cache_warm")
+        return max([self._previous.started if self._previous else 0.0, *warmed])
+
+    def catch_up(self, model: ModelFacts) -> Terms:
+        requests = self.builder.session.requests
+        for request in requests[self._counted :]:
+            self.sizing.add(request)
+            self._pending |= request.changes
+            if request.usage.prompt:
+                self._count(request, model)
+        self._counted = len(requests)
+        return terms_of(model, self._hour_writes)
+
+    def _count(self, request: Request, model: ModelFacts) -> None:
+        usage, previous = request.usage, self._previous
+        if usage.cache_write > 0:
+            self._hour_writes = bool(usage.cache_write1h)
+        model = next(
+            (
+                each
+                for each in self.available
+                if (each.provider, each.id) == (request.provider, request.requested_model)
+            ),
+            model,
+        )
+        terms, idle = terms_of(model, self._hour_writes), request.started - min(self._touched(), request.started)
+        lost = bool(self._pending - {"slimming"}) or (previous is not None and previous.model != request.model)
+        lost = lost or (usage.cache_read <= 0 and self.account.is_cold(idle, self._lifetime, terms))
+        restores = bool(request.calls) and all(call.name == RESTORE_TOOL for call in request.calls)
+        counts = usage.prompt, max(usage.cache_read, 0), usage.output
+        self.account.add(
+            Sent(
+                request.context,
+                request.unslimmed,
+                request.head,
+                *counts,
+                idle,
+                "slimming" in self._pending,
+                lost,
+                restores,
+            ),
+            terms,
+        )
+        self._pending, self._previous = set(), request
+
+    @property
+    def _lifetime(self) -> float:
+        return max(self.live.saver_settings.cache_seconds, 3600 * self._hour_writes)
+
+    def head_tokens(self) -> float:
+        last = self.account.last
+        if last is None:
+            return sum(map(self.sizing.size, self.builder.point.prompt.head))
+        return max(last.prompt - self.account.tokens(last.context), 0.0)
+
+    def decide(self, boundary: Boundary) -> Decision:
+        self.available = boundary.available or self.available
+        self.builder.move_to(boundary.leaf)
+        terms, settings = self.catch_up(boundary.model), self.live.saver_settings
+        view, active = self.builder.point.view, settings.mode != "observe"
+        decision = Decision(history_limit=round(history_limit(terms)))
+        if self._was_refused(boundary, view):
+            decision.plan = Plan(
+                PLAN_VERSION, "the provider refused a slimmed request", lift=True, rejected_by=terms.model
+            )
+            self.live.notify(
+                f"{terms.model} refused a slimmed request. Slimming is lifted, and stays off for this model."
+            )
+            return decision
+        if (boundary.point != "end" and boundary.can_restore) or not active:
+            decision.plan = self._plan(boundary, terms, view)
+        if decision.plan:
+            view = view.apply(decision.plan, lambda text: self.builder.maker.item("stub", "stub", text))
+            decision.plan.hidden_tokens = max(round(self.account.tokens(view.full) - self.account.tokens(view.sent)), 0)
+        if active and boundary.point != "prompt" and not boundary.failed:
+            head = self.head_tokens()
+            sizes = (head + self.account.tokens(context) for context in (view.sent, view.full))
+            cut = due_compaction(settings.mode, terms, view, next(sizes), next(sizes), self.sizing.size)
+            decision.compaction = self._compaction(cut, boundary.model) if cut else None
+        if active and boundary.point == "prompt" and (worker := self._cheap(WORKER_VARIABLE, boundary.model)):
+            decision.worker = Worker(worker.provider, worker.id)
+        return decision
+
+    def _plan(self, boundary: Boundary, terms: Terms, view: View) -> Plan | None:
+        previous = self._previous
+        lost = "compaction" in (self._pending | self.builder.changes) or previous is None
+        if previous and not lost:
+            same_model = previous.provider == boundary.model.provider and boundary.model.id == previous.requested_model
+            lost = not same_model or self.account.is_cold(boundary.time - self._touched(), self._lifetime, terms)
+        situation = Situation(
+            self.live.saver_settings,
+            terms,
+            view,
+            self.account,
+            self.sizing.size,
+            self.head_tokens(),
+            self.live.start.cwd,
+        )
+        shake, self.shake = self.shake, ""
+        plan = make_plan(
+            replace(
+                situation,
+                at_prompt=boundary.point == "prompt",
+                prefix_lost=lost,
+                has_restore_tool=boundary.has_restore,
+                shake=shake,
+            )
+        )
+        if shake and plan is None:
+            self.live.notify("nothing to slim outside the protected recent context.")
+        return plan
+
+    def _was_refused(self, boundary: Boundary, view: View) -> bool:
+        requests, exchange = self.builder.session.requests, self.live.exchanges.latest
+        if not (boundary.failed and requests and view.sent is not view.full):
+            return False
+        error = requests[-1].error or ""
+        status = exchange.statuses[-1] if exchange and exchange.statuses else None
+        refused = status in (400, 422) if status else bool(re.search(r"\b(400|422)\b|invalid.request", error))
+        return refused and not _NOT_OUR_FAULT.search(error)
+
+    def _cheap(self, variable: str, current: ModelFacts) -> ModelFacts | None:
+        used = {current.provider, *(request.provider for request in self.builder.session.requests)}
+        return cheap_model(variable, self.available, used, self.live.notify_once)
+
+    def _compaction(self, cut: Cut, current: ModelFacts) -> Compaction:
+        entry = next(name for name, position in reversed(self.builder.positions.items()) if position == cut.first_kept)
+        cheap = self._cheap(SUMMARIZER_VARIABLE, current)
+        fits = cheap and cut.summary_input <= cheap.context_window * _SUMMARY_ROOM
+        index = reference_index(cut.dropped, self.live.start.cwd)
+        return Compaction(entry, cut.reason, index, (cheap.provider, cheap.id) if cheap and fits else None)
+
+    def summarise(self, message: Summarise) -> Compaction | None:
+        """For a compaction that Pi or the user began."""
+        self.available = message.available or self.available
+        self.builder.move_to(message.leaf)
+        self.catch_up(message.model)
+        view, first = self.builder.point.view, self.builder.positions.get(message.first_kept)
+        if first is None:
+            return None
+        dropped = [item for item in items_after(view.full) if item.position < first]
+        return self._compaction(
+            Cut(first, "", summary_input(items_after(view.sent), first, self.sizing.size), dropped), message.model
+        )

@@ -1,0 +1,115 @@
+"""/cost-status, /cost-mode and the rest of the saver's commands."""
+
+import msgspec
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.capture.retention import purge_with_children
+from pi_ledger.engine.cleaning import ids_with_pi_files
+from pi_ledger.engine.live import Live
+from pi_ledger.engine.protocol import Command, ModelFacts, Outcome
+from pi_ledger.engine.replies import shown, split_flags
+from pi_ledger.errors import LedgerError
+from pi_ledger.model.chain import items_after
+from pi_ledger.model.units import count, dollars, percent, plural, size
+from pi_ledger.saver.restore import restore
+from pi_ledger.saver.settings import MODES, SETTINGS_NAME, limits
+from pi_ledger.settings import update_file
+from pi_ledger.views.document import Document, Line
+from pi_ledger.views.profile import bill
+from pi_ledger.views.savings import savings_part, what_ifs
+
+
+def status(live: Live, command: Command) -> Outcome:
+    analysis, settings = Analysis(live.session()), live.saver_settings
+    model = msgspec.convert(command.context.get("model") or {}, ModelFacts)
+    latest = next((r.usage.prompt for r in reversed(analysis.session.requests) if r.usage.prompt), 0)
+    threshold, observing = limits(settings.mode, model.context_window).compact_at, settings.mode == "observe"
+    would = "safe would compact now" if latest >= threshold else f"safe would compact at {count(threshold)}"
+    fill = f"Context: {count(latest)} tokens, {percent(latest / max(model.context_window, 1))} of the window; "
+    document: Document = [
+        Line(f"Mode: {settings.mode}"),
+        *bill(analysis.totals, analysis.session.unpriced),
+        Line(fill + (would if observing else f"compaction at {count(threshold)}") + "."),
+    ]
+    if not observing or any(event.kind == "slimming" for event in analysis.session.events):
+        document += _net_savings(live, model)
+    return shown(document + (savings_part(what_ifs(analysis, settings)) if observing else []), command)
+
+
+def _net_savings(live: Live, model: ModelFacts) -> Document:
+    saver = live.started_saver()
+    saver.catch_up(model)
+    account, view = saver.account, saver.builder.point.view
+    sent = set(items_after(view.sent))
+    archived = [item for item in items_after(view.full) if item not in sent]
+    held = size(sum(item.size for item in archived))
+    hidden = account.tokens(view.full) - account.tokens(view.sent)
+    return [
+        Line(f"Archived: {plural(len(archived), 'item')}, {held}, about {count(hidden)} tokens."),
+        Line(f"Net saving, estimated: {dollars(account.saving)} and {count(account.tokens_saved)} tokens.", "strong"),
+        Line(
+            f"That is after {dollars(account.rewrites)} of cache rewrites, and "
+            f"{dollars(account.overhead)} for restores and tool schemas, against the same history unslimmed."
+        ),
+    ]
+
+
+def mode(live: Live, command: Command) -> Outcome:
+    chosen = next((each for each in MODES if each == command.args.strip().lower()), None)
+    if chosen is None:
+        return Outcome(
+            f"The mode is {live.saver_settings.mode}. Usage: /cost-mode {'|'.join(MODES)}",
+            failed=bool(command.args.strip()),
+        )
+    live.saver_settings.mode = chosen
+    live.push({"saver": chosen})
+    effect = (
+        "The full history is sent again."
+        if chosen == "observe"
+        else "Old text is slimmed when that is expected to pay."
+    )
+    try:
+        update_file(live.session_folder / SETTINGS_NAME, {"mode": chosen})
+    except (LedgerError, OSError) as error:
+        return Outcome(f"Mode {chosen}, for this session only. {effect} It was not saved: {error}", failed=True)
+    return Outcome(f"Mode {chosen}, for this project. {effect}")
+
+
+def _require_active(live: Live) -> None:
+    if live.saver_settings.mode == "observe":
+        raise LedgerError("observe mode changes nothing. Choose another first: /cost-mode safe")
+
+
+def shake(live: Live, command: Command) -> Outcome:
+    rest, flags = split_flags(command.args, "--all")
+    if rest:
+        raise LedgerError("Usage: /cost-shake [--all]")
+    _require_active(live)
+    live.started_saver().shake = "all" if flags else "results"
+    blocks = " and large fenced blocks" * bool(flags)
+    return Outcome(f"Before the next request, old tool results{blocks} will be slimmed, whatever the rewrite costs.")
+
+
+def compact(live: Live, command: Command) -> Outcome:
+    return Outcome(compact=True)
+
+
+def restore_for_user(live: Live, command: Command) -> Outcome:
+    reference = command.args.strip()
+    if not reference:
+        raise LedgerError("Usage: /cost-restore REFERENCE")
+    text = restore(live.builder(keep_text=True).session, reference)
+    return Outcome(f"Added {size(len(text.encode()))} to the context.", restored=f"Restored from {reference}:\n{text}")
+
+
+def restore_for_model(live: Live, command: Command) -> Outcome:
+    asked = (str(command.context.get(name) or "") for name in ("ref", "lines", "search"))
+    return Outcome(restore(live.started_saver().builder.session, *asked))
+
+
+def purge_session(live: Live, command: Command) -> Outcome:
+    live.restart_journal(command.time, "purged")
+    cleaned = purge_with_children(live.home, ids_with_pi_files().__contains__)
+    return Outcome(
+        f"Deleted this session's journal and pages, {size(cleaned.bytes)}. Every original is still in Pi's session."
+    )

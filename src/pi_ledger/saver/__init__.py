@@ -1,0 +1,1 @@
+"""Cutting the bill: the slimming policy, recovery, compaction and the what-if replay."""

@@ -1,0 +1,160 @@
+"""The running account of one session: how its cache behaves, and what slimming has saved, net."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+
+from pi_ledger.model.chain import common_start, items_after
+from pi_ledger.model.plan import DELEGATE_TOOL, RESTORE_TOOL, RESTORED_MESSAGE, View
+from pi_ledger.model.prices import Prices
+from pi_ledger.model.session import Context, Item
+from pi_ledger.saver.terms import Terms
+
+_NOISE_TOKENS = 1024
+_TRUSTED_HITS = 4  # until the session shows otherwise, the cache is taken to work
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """One billed request."""
+
+    context: Context
+    unslimmed: Context
+    head: tuple[Item, ...]
+    prompt: float
+    read: float
+    output: float
+    idle: float
+    slimmed: bool  # a plan came just before it
+    lost_anyway: bool  # as after a compaction or a change of model
+    only_restores: bool = False
+
+
+class Account:
+    def __init__(self, size: Callable[[Item], float]) -> None:
+        self.requests = 0
+        self.saving = self.rewrites = self.overhead = 0.0  # dollars; the saving is net of the other two
+        self.weighted_saving = self.weighted_bill = 0.0  # the same for a priced model
+        self.tokens_saved = 0.0
+        self.frontier_holds = True
+        self.last: Sent | None = None
+        self._size = size
+        self._sums: dict[Context, float] = {None: 0.0}
+        self._restored: list[Item] = []
+        self._last_baseline = 0.0
+        self._since_compaction = 0
+        self._hits = self._tries = float(_TRUSTED_HITS)
+        self._longest_hit, self._shortest_miss = 0.0, inf  # idle gaps
+
+    @property
+    def hit_rate(self) -> float:
+        return self._hits / self._tries
+
+    def tokens(self, context: Context, settle: bool = False) -> float:
+        """Sums are kept once an item's size is settled, so this takes time only for what is new."""
+        unseen = []
+        while context not in self._sums and context:
+            unseen.append(context)
+            context = context.before
+        total = self._sums[context]
+        for link in reversed(unseen):
+            total += self._size(link.item)
+            if settle:
+                self._sums[link] = total
+        return total
+
+    def resize(self, view: View, position: int) -> None:
+        """Forgets the sums from a position on, after items there have changed in size."""
+        for link in (view.full, view.sent):
+            while link and link.item.position >= position:
+                self._sums.pop(link, None)
+                link = link.before
+
+    def unsent(self, context: Context) -> float:
+        return self.tokens(context) - self.tokens(common_start(context, self.last.context if self.last else None))
+
+    def was_sent(self, item: Item) -> bool:
+        return bool(self.last and self.last.unslimmed and item.position <= self.last.unslimmed.item.position)
+
+    def requests_to_come(self, view: View, terms: Terms) -> float:
+        """A session is taken to be half over, unless a compaction is nearer than that."""
+        size = self.tokens(view.full)
+        growth = max(size / max(self._since_compaction, 1), 1.0)
+        return min(self.requests, (terms.window - terms.reserve - size) / growth)
+
+    def is_cold(self, idle: float, lifetime: float, terms: Terms) -> bool:
+        """Idle does not prove cold: only a cache with a fixed life, or one that this session saw expire."""
+        if idle <= max(lifetime, self._longest_hit):
+            return False
+        return idle >= self._shortest_miss or (terms.uses_breakpoints and self._longest_hit <= lifetime)
+
+    def add(self, sent: Sent, terms: Terms) -> None:
+        last, hidden = self.last, self.tokens(sent.unslimmed, True) - self.tokens(sent.context, True)
+        start = common_start(last.unslimmed, sent.unslimmed) if last else None
+        grew = last is not None and start is last.unslimmed
+        added = items_after(sent.unslimmed, start)
+        self._since_compaction = self._since_compaction + 1 if grew else sum(item.kind == "call" for item in added)
+        self._restored = [item for item in self._restored if grew] + list(filter(_is_restored, added))
+        own = sum(map(self._size, self._restored))
+        own += sum(
+            self._size(item)
+            for item in sent.head
+            if item.kind == "schema" and item.name in (RESTORE_TOOL, DELEGATE_TOOL)
+        )
+        baseline = sent.prompt + hidden - own
+        baseline_read = self._baseline_read(sent, baseline)
+        weighted, _, _ = figures = self._figures(sent, baseline, baseline_read, own, terms.weights)
+        saving, rewrite, overhead = figures if terms.prices(1).write > 0 else (0.0, 0.0, 0.0)
+        self.saving, self.rewrites, self.overhead = (
+            self.saving + saving,
+            self.rewrites + rewrite,
+            self.overhead + overhead,
+        )
+        self.weighted_saving += weighted
+        self.weighted_bill += _cost(baseline, baseline_read, sent.output, terms.weights(baseline))
+        self.tokens_saved += -sent.prompt if sent.only_restores else baseline - sent.prompt
+        self._observe(sent)
+        self.requests, self.last, self._last_baseline = self.requests + 1, sent, baseline
+
+    def _baseline_read(self, sent: Sent, baseline: float) -> float:
+        """What Pi alone would have read from the cache."""
+        if self.last is None or sent.lost_anyway:
+            return min(sent.read, baseline)
+        if sent.slimmed:
+            return min(self._last_baseline, baseline) * self.hit_rate
+        missed = self.last.prompt - sent.read
+        return min(max(self._last_baseline - missed, 0.0) if missed <= _NOISE_TOKENS else sent.read, baseline)
+
+    def _figures(
+        self, sent: Sent, baseline: float, baseline_read: float, own: float, at: Callable[[float], Prices]
+    ) -> tuple[float, float, float]:
+        prices = at(sent.prompt)
+        paid = _cost(sent.prompt, sent.read, sent.output, prices)
+        if sent.only_restores:  # without slimming, this request would not have been made
+            return -paid, 0.0, paid
+        fresh = baseline - baseline_read
+        rewrite = max(sent.prompt - sent.read - fresh, 0.0) * (prices.write - prices.read) if sent.slimmed else 0.0
+        return _cost(baseline, baseline_read, sent.output, at(baseline)) - paid, rewrite, own * prices.read
+
+    def _observe(self, sent: Sent) -> None:
+        if self.last is None or sent.lost_anyway or self.last.prompt < 2 * _NOISE_TOKENS:
+            return
+        if sent.slimmed:
+            kept = self.tokens(common_start(self.last.context, sent.context))
+            if sent.head == self.last.head and kept > 4 * _NOISE_TOKENS:
+                self.frontier_holds = sent.read >= kept / 2
+            return
+        hit = sent.read >= self.last.prompt / 2
+        self._hits, self._tries = self._hits + min(sent.read / self.last.prompt, 1.0), self._tries + 1
+        if hit:
+            self._longest_hit = max(self._longest_hit, sent.idle)
+        elif sent.idle > self._longest_hit:
+            self._shortest_miss = min(self._shortest_miss, sent.idle)
+
+
+def _is_restored(item: Item) -> bool:
+    return item.name in (RESTORE_TOOL, RESTORED_MESSAGE)
+
+
+def _cost(prompt: float, read: float, output: float, prices: Prices) -> float:
+    return read * prices.read + (prompt - read) * prices.write + output * prices.output

@@ -1,0 +1,78 @@
+"""When to compact a slimmed session, and where to cut."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pi_ledger.model.chain import items_after
+from pi_ledger.model.plan import COMPACTION_SUMMARY, RESTORE_TOOL, View
+from pi_ledger.model.session import Item
+from pi_ledger.saver.references import CALL_SCHEME, call_id, describe
+from pi_ledger.saver.settings import limits
+from pi_ledger.saver.terms import Terms
+
+SUMMARISED_RESULT_BYTES = 2000  # Pi shows a summariser only the start of each result
+_SAFE_SHARE = 0.9  # of the window: the size of hidden text is only an estimate
+_LEAST_DROPPED = 0.1  # of the window; less would have the next turn compact again
+_INDEXED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    first_kept: int  # a position
+    reason: str
+    summary_input: float  # tokens, of the slimmed view
+    dropped: list[Item]
+
+
+def history_limit(terms: Terms) -> float:
+    """The unslimmed history stays below this, so that Pi alone can always go on with it."""
+    return min(max(terms.window - terms.reserve, terms.window / 2), terms.window * _SAFE_SHARE)
+
+
+def due_compaction(
+    mode: str, terms: Terms, view: View, sent: float, full: float, size: Callable[[Item], float]
+) -> Cut | None:
+    """`sent` and `full` are the sizes of the next request, with and without slimming."""
+    bounds = limits(mode, terms.window)
+    if full >= history_limit(terms) and view.in_force:
+        reason = "the unslimmed history was about to outgrow the window"
+    elif sent >= bounds.compact_at:
+        reason = "the context reached the mode's threshold"
+    else:
+        return None
+    cut = cut_keeping(view, min(bounds.protected, terms.window / 4), size, reason)
+    return cut if cut and sum(map(size, cut.dropped)) >= _LEAST_DROPPED * terms.window else None
+
+
+def cut_keeping(view: View, tokens: float, size: Callable[[Item], float], reason: str) -> Cut | None:
+    """Cuts before a reply or a prompt. The kept part is measured unslimmed, as Pi alone would send it."""
+    link, kept = view.full, 0.0
+    while link and link.before:
+        item, kept = link.item, kept + size(link.item)
+        opens_turn = item.position != link.before.item.position and (item.call is None or item.kind == "call")
+        if kept >= tokens and opens_turn:
+            return Cut(
+                item.position,
+                reason,
+                summary_input(items_after(view.sent), item.position, size),
+                items_after(link.before),
+            )
+        link = link.before
+    return None
+
+
+def summary_input(items: list[Item], first_kept: int, size: Callable[[Item], float]) -> float:
+    return sum(
+        size(item) * (min(SUMMARISED_RESULT_BYTES / max(item.size, 1), 1) if item.kind == "result" else 1)
+        for item in items
+        if item.position < first_kept or item.name == COMPACTION_SUMMARY
+    )
+
+
+def reference_index(dropped: list[Item], folder: str) -> str:
+    """The largest recent results, one for each file or command. Search finds the rest."""
+    newest = {(item.call.name, item.call.target): item.call for item in dropped if item.call and item.kind == "result"}
+    largest = sorted(newest.values(), key=lambda call: -sum(item.size for item in call.results))[:_INDEXED]
+    lines = [f"- {describe(call, folder)} {CALL_SCHEME}{call_id(call)}" for call in largest]
+    heading = f"\n\n## Archived\n{RESTORE_TOOL} returns these exactly, and with `search` alone it finds any other.\n"
+    return heading + "\n".join(lines) if lines else ""

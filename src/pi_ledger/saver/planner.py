@@ -1,0 +1,213 @@
+"""The slimming policy: one pure function, for a live Pi and for the what-if replay.
+
+Stale text pays rent: the read price, on every request. Removing it costs a rewrite of all that follows. So stale
+text goes in batches, each when the rent paid has reached the price of the rewrite.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import accumulate, groupby
+
+from pi_ledger.model.chain import items_after
+from pi_ledger.model.plan import PLAN_VERSION, Plan, View, call_key, text_key
+from pi_ledger.model.session import Context, Item, ToolCall
+from pi_ledger.model.text import Text
+from pi_ledger.saver.account import Account
+from pi_ledger.saver.previews import preview
+from pi_ledger.saver.references import block_stub, fenced_blocks, result_stub, retired_note
+from pi_ledger.saver.settings import SaverSettings, limits
+from pi_ledger.saver.terms import Terms
+
+SLIMMED_TOOLS = frozenset({"bash", "read", "grep", "find"})
+RETIRED_TOOLS = SLIMMED_TOOLS | {"write", "edit", "ls"}
+STUB_TOKENS = 45
+NOTE_TOKENS = 24
+MIN_BATCH_TOKENS = 1000
+MIN_BLOCK_CHARACTERS = 1000
+MAX_LOSS = 0.046  # of the bill so far, should the session end right after a slimming
+
+Turn = list[tuple[Item, float]]  # items and their tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    settings: SaverSettings
+    terms: Terms
+    view: View
+    account: Account
+    size: Callable[[Item], float]
+    head_tokens: float
+    folder: str = ""
+    at_prompt: bool = False
+    prefix_lost: bool = False
+    has_restore_tool: bool = True  # adding it changes the start of the request
+    shake: str = ""  # "results" or "all": the user asked for a pass, whatever it costs
+
+
+@dataclass(slots=True)
+class _Batch:
+    stubbed: list[ToolCall] = field(default_factory=list)
+    retired: list[tuple[list[ToolCall], bool]] = field(default_factory=list)  # and whether text comes before it
+    saved: float = 0.0
+    rent: float = 0.0  # token-requests paid since the text went stale
+    untouched: float = 0.0  # tokens between the frontier and the first change
+
+
+def make_plan(situation: Situation) -> Plan | None:
+    view, mode = situation.view, situation.settings.mode
+    if mode == "observe":
+        return Plan(PLAN_VERSION, "observe mode", lift=True) if view.in_force else None
+    if situation.terms.model in view.rejected_by:
+        return Plan(PLAN_VERSION, "this model refuses slimmed requests", lift=True) if view.in_force else None
+    start = view.frontier if view.mode == mode and not situation.shake else None
+    items = items_after(view.sent, start)
+    turns = _turns(items, situation.size)
+    ends = list(accumulate(sum(tokens for _, tokens in turn) for turn in turns))
+    ages = _ages(ends, limits(mode, situation.terms.window).protected)
+    stale, previews = turns[: len(ages)], _previews(items, situation)
+    batch = _gather(stale, ages, aggressive=mode == "aggressive")
+    lost = situation.prefix_lost or bool(previews and not situation.has_restore_tool)
+    reason = "requested" * bool(situation.shake)
+    if not reason and batch.saved >= MIN_BATCH_TOKENS:
+        reason = _reason(situation, batch, start, ends[-1], ends[-1] - ends[len(stale) - 1], lost)
+    plan = _written(batch, items, situation, reason) if reason else Plan(PLAN_VERSION, "large result")
+    plan.stubs |= previews
+    if situation.shake == "all":
+        plan.rewrites = _without_large_blocks([item for turn in stale for item, _ in turn])
+    return plan if plan.size else None
+
+
+def _turns(items: list[Item], size: Callable[[Item], float]) -> list[Turn]:
+    """A reply with its results, or another message. Cuts fall between turns, so no call is parted from its result."""
+    turns: list[Turn] = []
+    for item in items:
+        answers = item.call is not None and item.kind != "call"
+        if not turns or not (answers or item.position == turns[-1][0][0].position):
+            turns.append([])
+        turns[-1].append((item, size(item)))
+    return turns
+
+
+def _ages(ends: list[float], protected: float) -> list[int]:
+    """For each turn outside the protected context, the requests that have carried it there, the next one included."""
+    stale = bisect_right(ends, ends[-1] - protected) if ends else 0
+    return [len(ends) - bisect_left(ends, end + protected) for end in ends[:stale]]
+
+
+def _is_plain(call: ToolCall, tools: frozenset[str]) -> bool:
+    return call.name in tools and call.status == "ok" and all(item.kind == "result" for item in call.results)
+
+
+def _gather(stale: list[Turn], ages: list[int], aggressive: bool) -> _Batch:
+    batch, run_is_open = _Batch(), False
+    for turn, age in zip(stale, ages, strict=True):
+        calls = [item.call for item, _ in turn if item.kind == "call" and item.call]
+        speaks = any(item.kind == "reply" for item, _ in turn)
+        gain = sum(tokens for item, tokens in turn if item.kind != "reply") - NOTE_TOKENS * len(calls)
+        if aggressive and calls and gain > 0 and all(_is_plain(call, RETIRED_TOOLS) for call in calls):
+            batch.retired.append((calls, speaks or not run_is_open))
+            run_is_open = True
+        else:
+            gain, run_is_open = 0.0, False
+            for call, results in groupby((pair for pair in turn if pair[0].kind != "call"), lambda pair: pair[0].call):
+                saved = sum(tokens for _, tokens in results) - STUB_TOKENS
+                if call and saved > STUB_TOKENS and _is_plain(call, SLIMMED_TOOLS):
+                    batch.stubbed.append(call)
+                    gain += saved
+        if not batch.saved and not gain:
+            batch.untouched += sum(tokens for _, tokens in turn)
+        batch.saved += gain
+        batch.rent += gain * age
+    return batch
+
+
+def _reason(situation: Situation, batch: _Batch, start: Context, tail: float, protected: float, lost: bool) -> str:
+    """Why to slim now, or nothing if it is not expected to pay."""
+    terms, account = situation.terms, situation.account
+    if terms.drops_reasoning and situation.settings.mode == "safe" and not situation.at_prompt:
+        return ""
+    if lost:
+        return "the cache was lost anyway"
+    before = situation.head_tokens + account.tokens(situation.view.sent)
+    after = before - batch.saved
+    if before >= limits(situation.settings.mode, terms.window).compact_at > after + terms.window / 10:
+        return "it puts off a compaction"
+    old, new = terms.weights(before), terms.weights(after)
+    hit = account.hit_rate
+    old_rate, new_rate = (hit * prices.read + (1 - hit) * prices.write for prices in (old, new))
+    gain = before * old_rate - after * new_rate  # on each later request; more if it falls below a dearer tier
+    if not situation.has_restore_tool:
+        kept = 0.0
+    elif not terms.uses_breakpoints:
+        kept = before - tail + batch.untouched
+    else:
+        kept = before - tail if start and account.frontier_holds else situation.head_tokens
+    premium = new.write - new_rate
+    rewritten = max(after - kept - account.unsent(situation.view.sent), 0.0)
+    # What a batch leaves in place is rewritten once, whenever the batch goes; the rest is paid for at every batch.
+    recurring = rewritten - max(tail - protected - batch.saved - batch.untouched, 0.0)
+    rent_is_due = batch.rent * gain / batch.saved >= recurring * premium
+    pays_in_time = gain * account.requests_to_come(situation.view, terms) >= rewritten * premium
+    worst_loss = rewritten * (new.write - new.read) * hit - gain
+    affordable = worst_loss <= account.weighted_saving + MAX_LOSS * account.weighted_bill
+    return (
+        "the rent on stale text reached the price of a rewrite" if rent_is_due and pays_in_time and affordable else ""
+    )
+
+
+def _written(batch: _Batch, items: list[Item], situation: Situation, reason: str) -> Plan:
+    plan, folder = Plan(PLAN_VERSION, reason, situation.settings.mode), situation.folder
+    newest_reads = {item.call.target: item.call for item in items if item.call and _is_whole_read(item.call)}
+    for call in sorted(batch.stubbed, key=lambda call: not _is_superseded(call, newest_reads)):
+        plan.stubs[call_key(call)] = result_stub(call, folder, _is_superseded(call, newest_reads))
+    runs: list[list[list[ToolCall]]] = []
+    for calls, opens_run in batch.retired:
+        runs += [[]] * opens_run
+        runs[-1].append(calls)
+    for run in runs:  # turns with no words between them share a note
+        plan.retired |= {call_key(calls[0]): "" for calls in run}
+        every_call = [call for calls in run for call in calls]
+        plan.retired[call_key(run[-1][0])] = retired_note(every_call, folder, explain=run is runs[-1])
+    ends = [*batch.stubbed[-1:], *(calls[0] for calls, _ in batch.retired[-1:])]
+    if ends:
+        plan.frontier = call_key(max(ends, key=lambda call: call.item.position if call.item else 0))
+    return plan
+
+
+def _is_whole_read(call: ToolCall) -> bool:
+    return call.name == "read" and call.status == "ok" and call.lines is None
+
+
+def _is_superseded(call: ToolCall, newest_reads: dict[str, ToolCall]) -> bool:
+    newest = newest_reads.get(call.target) if call.name == "read" else None
+    return bool(newest and newest.item and call.item and newest.item.position > call.item.position)
+
+
+def _previews(items: list[Item], situation: Situation) -> dict[str, str]:
+    """For results that the model has not seen yet, which cost no rewrite."""
+    settings, found = situation.settings, {}
+    for item in reversed(items):
+        call = item.call
+        if call is None or item.kind == "call":
+            break
+        # No report has sized it yet. The replay, which has one, must not know better than a live Pi.
+        tokens = sum(max(each.weight, each.size / 4) for each in call.results)
+        large = tokens > max(settings.initial_result_token_threshold, settings.preview_token_limit)
+        if large and item.kind == "result" and _is_plain(call, SLIMMED_TOOLS) and not situation.account.was_sent(item):
+            size = sum(each.size for each in call.results)
+            # The what-if replay has sizes only; any text of the right size serves it.
+            text = "\n".join(each.text or ("word " * 15 + "\n") * (each.size // 76) for each in call.results)
+            found[call_key(call)] = preview(call, text, settings.preview_token_limit * size / tokens, situation.folder)
+    return found
+
+
+def _without_large_blocks(stale: list[Item]) -> dict[str, Text]:
+    rewrites: dict[str, Text] = {}
+    for item in stale:
+        text = item.text or ""
+        for block_id, match in reversed(list(fenced_blocks(item))) if item.kind in ("prompt", "reply") else ():
+            if len(match[0]) >= MIN_BLOCK_CHARACTERS:
+                text = text[: match.start()] + block_stub(block_id, match[0].count("\n") + 1) + text[match.end() :]
+                rewrites[text_key(item)] = text
+    return rewrites

@@ -1,0 +1,51 @@
+"""What the model first sees of a result that is too large."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from pi_ledger.model.plan import RESTORE_TOOL
+from pi_ledger.model.session import ToolCall
+from pi_ledger.saver.references import CALL_SCHEME, call_id, describe
+
+_TROUBLE = re.compile(r"error|fail|warning|exception|panic", re.IGNORECASE)
+_DEFINITION = re.compile(
+    r"\s{0,4}(?:export |pub |async |public )*(?:def|class|func|fn|function|interface|type|struct)\s|#+ "
+)
+_LINE_LENGTH = 300
+
+
+def _within(lines: Iterable[str], room: float) -> list[str]:
+    taken = []
+    for line in lines:
+        line = line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + "…"
+        room -= len(line) + 1
+        if room < 0:
+            break
+        taken.append(line)
+    return taken
+
+
+def _digest(tool: str, middle: list[str], first: int) -> tuple[str, Iterable[str]]:
+    """What matters most in the part that is left out."""
+    if tool in ("bash", "read"):
+        title, wanted = ("trouble", _TROUBLE.search) if tool == "bash" else ("definitions", _DEFINITION.match)
+        return title, (f"{number}: {line}" for number, line in enumerate(middle, first) if wanted(line[:_LINE_LENGTH]))
+    groups = Counter(line.partition(":")[0] if tool == "grep" else line.rpartition("/")[0] or "." for line in middle)
+    return "lines by " + ("file" if tool == "grep" else "folder"), (f"{name}: {n}" for name, n in groups.most_common())
+
+
+def preview(call: ToolCall, text: str, characters: float, folder: str) -> str:
+    lines = text.split("\n")
+    note = (
+        f"[pi-ledger: preview of {describe(call, folder)}, {len(lines)} lines. For all of it, a line range or a "
+        f"search: {RESTORE_TOOL} {CALL_SCHEME}{call_id(call)}]"
+    )
+    room = characters - len(note) - 60
+    head_share, tail_share = (0.25, 0.5) if call.name == "bash" else (0.65, 0.1)  # a command's verdict comes last
+    head = _within(lines, room * head_share)
+    tail = _within(reversed(lines[len(head) :]), room * tail_share)[::-1]
+    title, picked = _digest(call.name, lines[len(head) : len(lines) - len(tail)], len(head) + 1)
+    digest = _within(picked, room * 0.25)
+    gap = f"… lines {len(head) + 1}-{len(lines) - len(tail)} left out" + f"; {title}:" * bool(digest)
+    return "\n".join([note, *head, gap, *digest, *(["…"] * bool(digest)), *tail])

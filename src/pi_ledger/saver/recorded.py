@@ -1,0 +1,46 @@
+"""A model's terms as a session file shows them, for when Pi's catalogue is not at hand."""
+
+from collections import defaultdict
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.model.prices import Prices, observed_prices
+from pi_ledger.model.session import Request
+from pi_ledger.saver.terms import PI_RESERVE, Terms, drops_reasoning
+
+_WINDOWS = (128_000, 200_000, 272_000, 400_000, 1_000_000)
+_USUAL_WINDOW = 200_000
+
+
+def recorded_window(analysis: Analysis) -> int:
+    """The smallest common window that holds the session. Below 200K, only a compaction near the top shows one."""
+    peak = max((request.usage.prompt for request in analysis.session.requests), default=0)
+    compacted = any(event.kind == "compaction" for event in analysis.session.events)
+    fitting = next((window for window in _WINDOWS if window >= peak), 2 * peak)
+    return fitting if compacted and peak >= fitting - 2 * PI_RESERVE else max(fitting, _USUAL_WINDOW)
+
+
+def _tiers(requests: list[Request], overall: Prices) -> list[tuple[int, Prices]]:
+    """A tier shows as a higher price for output on every request above some size."""
+    rated = sorted((r.usage.prompt, r.usage.cost.output / r.usage.output) for r in requests if r.usage.output > 0)
+    cheap = [size for size, rate in rated if rate <= rated[0][1] * 1.01]
+    dear = [size for size, rate in rated if rate > rated[0][1] * 1.01]
+    if not dear or dear[0] <= cheap[-1]:
+        return [(0, overall)]
+    below, above = ([r.usage for r in requests if (r.usage.prompt >= dear[0]) is side] for side in (False, True))
+    return [(0, observed_prices(below)), (dear[0] - 1, observed_prices(above))]
+
+
+def recorded_terms(analysis: Analysis, window: int) -> dict[str, Terms]:
+    by_model: dict[str, list[Request]] = defaultdict(list)
+    for request in analysis.session.requests:
+        by_model[request.model].append(request)
+    return {
+        model: Terms(
+            model,
+            window,
+            _tiers(requests, analysis.prices[model]),
+            uses_breakpoints=requests[0].api == "anthropic-messages",
+            drops_reasoning=drops_reasoning(model),
+        )
+        for model, requests in by_model.items()
+    }

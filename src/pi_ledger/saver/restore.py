@@ -1,0 +1,100 @@
+"""Getting archived text back. Pi's own file holds every original, so there is nothing else to keep or lose."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from pi_ledger.errors import LedgerError
+from pi_ledger.model.session import Session, ToolCall
+from pi_ledger.saver.references import CALL_SCHEME, call_id, describe, fenced_blocks
+
+_REFERENCE = re.compile(r"(?:cost-history(?:-block)?://)?([0-9a-f]{8})(?:/(arguments|result|thinking))?")
+_MAX_MATCHES = 60
+_MATCH_LENGTH = 400
+
+
+def restore(session: Session, reference: str, lines: str = "", search: str = "") -> str:
+    if search and not reference.strip():
+        return _search_everything(session, search)
+    text = _original(session, reference)
+    numbered = list(enumerate(text.split("\n"), 1))
+    if lines:
+        first, last = _line_range(lines, len(numbered))
+        numbered = numbered[first - 1 : last]
+    if search:
+        return _listed([f"{number}: {line}" for number, line in _matching(numbered, search)], search)
+    return "\n".join(line for _, line in numbered)
+
+
+def _line_range(typed: str, count: int) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9})(\s*(?:[-:,–]|\.\.)\s*(\d{1,9})?)?", typed.strip())
+    if found is None:
+        raise LedgerError(f"'{typed}' is no line range; write it as 40-80")
+    first, last = int(found[1]), int(found[3] or (count if found[2] else found[1]))
+    if not 1 <= first <= min(last, count):
+        raise LedgerError(f"there are no lines {typed}: the text has {count}")
+    return first, last
+
+
+def _matching(numbered: list[tuple[int, str]], search: str) -> Iterator[tuple[int, str]]:
+    for number, line in numbered:
+        at = line.lower().find(search.lower())
+        if at >= 0:
+            yield number, line[max(at - _MATCH_LENGTH, 0) : at + len(search) + _MATCH_LENGTH]
+
+
+def _listed(matches: list[str], search: str) -> str:
+    more = [f"… and {len(matches) - _MAX_MATCHES} more"] * (len(matches) > _MAX_MATCHES)
+    return "\n".join([*matches[:_MAX_MATCHES], *more]) or f"No line holds '{search}'."
+
+
+def _search_everything(session: Session, search: str) -> str:
+    matches = []
+    for call in reversed(list(session.calls())):
+        lines = [call.target, *(_call_text(call, "") or "").split("\n")]
+        for number, line in list(_matching(list(enumerate(lines)), search))[:2]:
+            matches.append(
+                f"{CALL_SCHEME}{call_id(call)} {describe(call, session.cwd)}"
+                + f" {number}: {line[:160]}" * bool(number)
+            )
+    return _listed(matches, search)
+
+
+def _call_text(call: ToolCall, part: str) -> str | None:
+    """Unless a part is named: what a write or an edit put down, else the result."""
+    if (
+        not part
+        and call.name == "write"
+        and isinstance(call.arguments, dict)
+        and isinstance(call.arguments.get("content"), str)
+    ):
+        return str(call.arguments["content"])
+    if part == "arguments" or (not part and call.name == "edit"):
+        return None if call.arguments is None else json.dumps(call.arguments, ensure_ascii=False)
+    texts = [item.text for item in call.results if item.kind == "result"]
+    return None if None in texts else "\n".join(text or "" for text in texts)
+
+
+def _original(session: Session, reference: str) -> str:
+    found = _REFERENCE.fullmatch(reference.strip().strip("<>[]`'\".;").lower())
+    if found is None:
+        raise LedgerError(f"'{reference}' is no reference; one looks like {CALL_SCHEME}0123abcd")
+    for text in _texts_named(session, found[1], found[2] or ""):
+        if text is None:
+            raise LedgerError("that text was not captured in this journal; name Pi's session file instead")
+        return text
+    raise LedgerError(f"this session has nothing under {reference}")
+
+
+def _texts_named(session: Session, name: str, part: str) -> Iterator[str | None]:
+    for request in session.requests:
+        for call in request.calls:
+            if call_id(call) == name:
+                thought = (item.text or "" for item in request.output if item.kind == "thinking")
+                yield "\n".join(thought) if part == "thinking" else _call_text(call, part)
+    written = (
+        item for run in session.runs for items in (run.prompt, *(r.output for r in run.requests)) for item in items
+    )
+    for item in written:
+        if item.kind in ("prompt", "reply"):
+            yield from (match[0] for block_id, match in fenced_blocks(item) if block_id == name)

@@ -1,0 +1,43 @@
+"""context-cost.json, and what each mode does."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from pi_ledger.files import agent_folder
+from pi_ledger.settings import read_checked
+
+Mode = Literal["observe", "safe", "aggressive"]
+MODES: tuple[Mode, ...] = ("observe", "safe", "aggressive")
+SETTINGS_NAME = "context-cost.json"
+
+
+class SaverSettings(Struct, rename="camel"):
+    mode: Mode = "observe"
+    cache_ttl: Annotated[str, Meta(pattern=r"^(5m|1h|[1-9]\d{0,11})$")] | Annotated[float, Meta(gt=0, le=1e12)] = "5m"
+    initial_result_token_threshold: Annotated[int, Meta(ge=1)] = 12_000
+    preview_token_limit: Annotated[int, Meta(ge=1)] = 2_000
+
+    @property
+    def cache_seconds(self) -> float:
+        return {"5m": 300, "1h": 3600}.get(str(self.cache_ttl)) or float(self.cache_ttl) / 1000
+
+
+def read_saver_settings(session_folder: Path | None = None) -> tuple[SaverSettings, list[str]]:
+    folders = [agent_folder(), *filter(None, [session_folder])]
+    settings, faults = read_checked(SaverSettings, *(folder / SETTINGS_NAME for folder in folders))
+    return settings, list(faults.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    protected: float  # the newest tokens, which are never slimmed
+    compact_at: float
+
+
+def limits(mode: str, window: int) -> Limits:
+    if mode == "aggressive":
+        return Limits(16_000, 0.55 * window)
+    return Limits(min(0.25 * window, 64_000), 0.65 * window)

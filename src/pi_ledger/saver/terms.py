@@ -1,0 +1,35 @@
+"""A model's terms: its prices, its window, and how its cache treats an edit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pi_ledger.model.prices import TYPICAL_OUTPUT, TYPICAL_READ, TYPICAL_WRITE, Prices
+
+_UNPRICED = Prices(1e-6, TYPICAL_OUTPUT * 1e-6, TYPICAL_READ * 1e-6, TYPICAL_WRITE * 1e-6)
+_DROPS_REASONING = re.compile(r"(opus|sonnet|gpt)-(\d{1,2})(?:[.-](\d)(?!\d))?")
+_FIRST_TO_DROP = {"opus": (5, 0), "sonnet": (5, 5), "gpt": (6, 2)}
+PI_RESERVE = 16_384
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    model: str
+    window: int
+    tiers: Sequence[tuple[int, Prices]]  # each applies to requests larger than its number of tokens
+    uses_breakpoints: bool = False
+    drops_reasoning: bool = False  # after an edit to the history
+    reserve: int = PI_RESERVE
+
+    def prices(self, tokens: float) -> Prices:
+        return max((tier for tier in self.tiers if tier[0] < max(tokens, 1)), key=lambda tier: tier[0])[1]
+
+    def weights(self, tokens: float) -> Prices:
+        """Prices to decide by: a free model still has a cache, and a subscription still has a quota."""
+        prices = self.prices(tokens)
+        return prices if prices.write > 0 else _UNPRICED
+
+
+def drops_reasoning(model: str) -> bool:
+    found = _DROPS_REASONING.search(model.lower())
+    return bool(found and (int(found[2]), int(found[3] or 0)) >= _FIRST_TO_DROP[found[1]])

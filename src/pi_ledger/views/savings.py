@@ -1,0 +1,98 @@
+"""What slimming would save."""
+
+import msgspec
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.model.units import count, dollars, percent, plural, ratio
+from pi_ledger.model.usage import Totals
+from pi_ledger.saver.settings import MODES, SaverSettings
+from pi_ledger.saver.whatif import WhatIf, what_if
+from pi_ledger.views.document import Column, Document, Heading, Line, Table
+
+CAVEAT = "Estimated by replay, net of cache rewrites and re-reads. A replay cannot measure task success."
+
+
+def what_ifs(analysis: Analysis, settings: SaverSettings | None = None) -> list[WhatIf]:
+    return [what_if(analysis, mode, settings or SaverSettings()) for mode in MODES[1:]]
+
+
+def break_even(results: list[WhatIf]) -> float | None:
+    """The share of slimmed items that the model would have to restore for the saving to vanish."""
+    saving = sum(result.saving for result in results)
+    return ratio(max(saving, 0.0), sum(result.details.restore_all_cost for result in results))
+
+
+def savings_json(result: WhatIf) -> dict[str, object]:
+    details = {key: value for key, value in msgspec.to_builtins(result.details).items() if key != "totals"}
+    facts = {
+        "session": result.session,
+        "window": result.window,
+        "baseline": result.baseline,
+        "candidate": result.candidate,
+    }
+    rates = {"saving": result.saving, "breakEvenRestoreRate": break_even([result])}
+    return {**facts, **rates, "baselineCompactions": result.baseline_compactions, **details}
+
+
+def _saving(saved: float, baseline: float) -> str:
+    return f"{dollars(saved)} ({percent(ratio(saved, baseline))})"
+
+
+def savings_part(results: list[WhatIf]) -> Document:
+    if not any(result.details.slimmings or result.saving for result in results):
+        return [Heading("What slimming would save"), Line("Nothing: the session is too short for it to pay.")]
+    figures = " · ".join(f"{result.mode} {_saving(result.saving, result.baseline.cost)}" for result in results)
+    return [Heading("What slimming would save"), Line(figures, "strong"), Line(CAVEAT, "quiet")]
+
+
+def whatif_json(results: list[WhatIf], mode: str) -> dict[str, object]:
+    return {
+        "mode": mode,
+        "baseline": Totals.sum(result.baseline for result in results),
+        "candidate": Totals.sum(result.candidate for result in results),
+        "breakEvenRestoreRate": break_even(results),
+        "sessions": [savings_json(result) for result in results],
+    }
+
+
+def whatif_document(results: list[WhatIf], mode: str, most: int = 20) -> Document:
+    baseline, candidate = Totals.sum(r.baseline for r in results), Totals.sum(r.candidate for r in results)
+    columns = (
+        Column("session", "name"),
+        Column("requests", spare=3),
+        Column("baseline", spare=1),
+        Column(mode),
+        Column("saved"),
+        Column("slimmings", spare=4),
+        Column("compactions", spare=2),
+    )
+    rows = [
+        (
+            r.session,
+            f"{r.baseline.requests:,}",
+            dollars(r.baseline.cost),
+            dollars(r.candidate.cost),
+            percent(ratio(r.saving, r.baseline.cost)),
+            str(r.details.slimmings),
+            f"{r.baseline_compactions} → {r.details.compactions}",
+        )
+        for r in sorted(results, key=lambda result: -result.saving)[:most]
+    ]
+    fewer, rate = baseline.all_tokens - candidate.all_tokens, break_even(results)
+    reread_cost = dollars(sum(result.details.reread_cost for result in results))
+    rereads = plural(sum(r.details.rereads for r in results), "re-read")
+    document: Document = [
+        Table(columns, rows),
+        *([Line(f"and {len(results) - most} more; --json lists them", "quiet")] * (len(results) > most)),
+        Heading(f"{mode} would save {_saving(baseline.cost - candidate.cost, baseline.cost)}"),
+        Line(f"{count(fewer)} fewer tokens ({percent(ratio(fewer, baseline.all_tokens))})."),
+        Line(f"That is after {rereads} of slimmed files for later edits, {reread_cost}."),
+    ]
+    if rate is not None:
+        vanishes = (
+            f"if the model restored {percent(rate)} of"
+            if rate <= 1
+            else "only if the model restored, more than once, all of"
+        )
+        document.append(Line(f"The saving would vanish {vanishes} the slimmed items."))
+    return [*document, Line(CAVEAT, "quiet")]
