@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measure import misses
 from rig.toolchain import ROOT
 
-SUITES = ("history", "estimate", "recorder", "pages", "saver", "long_run")
+SUITES = ("history", "estimate", "recorder", "pages", "saver", "evidence", "everywhere", "long_run")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Exits with 1 if a target is missed.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all")

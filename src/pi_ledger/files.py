@@ -11,6 +11,7 @@ import msgspec
 from pi_ledger.errors import LedgerError
 
 MAX_SETTINGS_BYTES = 1 << 20
+BRIDGE_SOURCE = Path(__file__).parent / "bridge"
 
 
 def agent_folder() -> Path:

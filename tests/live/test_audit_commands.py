@@ -4,7 +4,7 @@ import os
 import pytest
 
 from pi_ledger.engine.audit_commands import SUBCOMMANDS
-from pi_ledger.engine.installation import BRIDGE_SOURCE
+from pi_ledger.files import BRIDGE_SOURCE
 from rig.engines import journals, records, wait_until_quiet
 from rig.pi import wait_for
 from rig.provider import Reply, call

@@ -7,17 +7,18 @@ from pi_ledger.analysis.misses import Miss, find_misses, model_prices
 from pi_ledger.analysis.setup import PromptSources, ToolUse, prompt_sources, tool_uses
 from pi_ledger.analysis.tokens import Sizing
 from pi_ledger.model.prices import Prices
-from pi_ledger.model.session import Session
+from pi_ledger.model.session import Inherited, Session
 from pi_ledger.model.usage import Totals
 
 
 class Analysis:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, inherited: Inherited = ()) -> None:
         self.session = session
+        self.inherited = inherited
 
     @cached_property
     def totals(self) -> Totals:
-        return self.session.totals
+        return self.session.own_totals(self.inherited)
 
     @cached_property
     def sizing(self) -> Sizing:
@@ -29,7 +30,7 @@ class Analysis:
 
     @cached_property
     def attribution(self) -> Attribution:
-        return Attribution(self.session, self.sizing)
+        return Attribution(self.session, self.sizing, self.inherited)
 
     @property
     def sources(self) -> list[Source]:

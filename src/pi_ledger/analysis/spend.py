@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
 
+from pi_ledger.errors import LedgerError
 from pi_ledger.model.usage import Totals
+from pi_ledger.sources.dates import parse_day, parse_zone
 from pi_ledger.sources.history import History
 from pi_ledger.sources.scan import BUCKET_SECONDS, Bucket, Summary
 
@@ -21,6 +23,16 @@ class Period:
     since: date | None = None
     until: date | None = None
     zone: tzinfo | None = None
+
+
+def parse_period(since: str | None, until: str | None, timezone: str | None) -> Period:
+    zone = parse_zone(timezone)
+    period = Period(
+        parse_day(since, zone) if since else None, parse_day(until, zone, end=True) if until else None, zone
+    )
+    if period.since and period.until and period.since > period.until:
+        raise LedgerError(f"--since {period.since} is after --until {period.until}")
+    return period
 
 
 @dataclass(slots=True)

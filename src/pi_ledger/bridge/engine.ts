@@ -8,7 +8,14 @@ const MAX_QUEUED_BYTES = 32 << 20;
 const GRACE_SECONDS = 6;
 
 export type Message = { t: string; [field: string]: unknown };
-export type Push = { notice?: string; status?: string; journal?: string; saver?: string };
+export type Push = {
+  notice?: string;
+  status?: string;
+  journal?: string;
+  saver?: string;
+  sealing?: boolean;
+  news?: string;
+};
 
 /** Calls back with each line that is JSON. A wrapper around the child may print others. */
 export function onLines(stream: Readable, handle: (value: any) => void): void {

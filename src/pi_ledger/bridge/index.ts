@@ -3,12 +3,12 @@ import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import { Bridge } from "./bridge.ts";
 import { addAuditCommands } from "./commands.ts";
 import { keepWithinBudget, WORKER_VARIABLE } from "./delegate.ts";
-import { Link, show } from "./link.ts";
+import { seal } from "./evidence.ts";
+import { LINEAGE, Link, show } from "./link.ts";
 import { record } from "./recorder.ts";
 import { save } from "./saver.ts";
 
 const ROLL_CALL = "pi-ledger:loaded";
-const LINEAGE = "PI_LEDGER_SESSIONS";
 
 /** The Pis that started this process. Read once, since the variable is then set for this Pi's own children. */
 function ancestors(): string[] {
@@ -23,7 +23,7 @@ function loadedAlready(pi: ExtensionAPI): boolean {
   return call.answered;
 }
 
-export default function (pi: ExtensionAPI): void {
+export default async function (pi: ExtensionAPI): Promise<void> {
   if (loadedAlready(pi)) return;
   const [major, minor] = String(VERSION).split(".").map(Number);
   if (major < 1 || (major === 1 && minor < 9)) {
@@ -32,6 +32,10 @@ export default function (pi: ExtensionAPI): void {
     );
     return;
   }
+
+  // A replay costs nothing, so nothing of it is recorded.
+  const script = process.env.PI_LEDGER_REPLAY;
+  if (script) return (await import("./replay.ts")).replay(pi, script);
 
   const bridge = new Bridge(pi);
   pi.on("session_start", async (event, ctx) => {
@@ -49,4 +53,5 @@ export default function (pi: ExtensionAPI): void {
   else save(bridge); // before the recorder, which must see the cache breakpoints that it adds
   record(bridge);
   addAuditCommands(bridge);
+  seal(bridge);
 }

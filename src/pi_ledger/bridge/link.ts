@@ -1,14 +1,16 @@
 /** One Pi session's tie to its engine: starts it, starts it again if it dies, and accounts for what was lost. */
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ExtensionContext, getAgentDir, type SessionEntry, VERSION } from "@earendil-works/pi-coding-agent";
 import { Engine, type Message, type Push } from "./engine.ts";
 import { PayloadDiff } from "./payload.ts";
 
+export const LINEAGE = "PI_LEDGER_SESSIONS";
 const PROTOCOL = 1;
 const MAX_STARTS = 3;
 const RESTART_AFTER_MS = 500;
 const STOP_DEADLINE_MS = 1000;
+const SEAL_DEADLINE_MS = 15_000;
 
 export function show(ctx: ExtensionContext, text: string, level: "info" | "warning" | "error" = "info"): void {
   if (ctx.hasUI) ctx.ui.notify(text, level);
@@ -21,9 +23,23 @@ export function sessionFolder(ctx: ExtensionContext): string {
   return ctx.sessionManager.getSessionDir() || join(getAgentDir(), "sessions", name);
 }
 
+/** A guess, until the engine has read the settings and said so. */
+function mayBeSealing(): boolean {
+  const settings = join(getAgentDir(), "llm-audit.json");
+  try {
+    return (
+      Boolean(process.env.PROOFLINE_DIR) ||
+      (existsSync(settings) && /"bundles"\s*:\s*"?true/i.test(readFileSync(settings, "utf8")))
+    );
+  } catch {
+    return false;
+  }
+}
+
 export class Link {
   payloads = new PayloadDiff();
   handlerMs = 0;
+  sealing = mayBeSealing();
   saverMode: string | undefined;
   private engine: Engine | undefined;
   private readonly seen: Set<string>;
@@ -67,6 +83,7 @@ export class Link {
       sessionDir: sessionFolder(this.ctx),
       cwd: this.ctx.cwd,
       argv: process.argv.slice(2),
+      envKeys: Object.keys(process.env).filter((name) => name !== LINEAGE),
       reason: this.starts > 1 ? "restart" : this.reason,
       ancestors: this.ancestors,
       bills: known.flatMap((e) =>
@@ -85,8 +102,10 @@ export class Link {
 
   private onPush(push: Push): void {
     this.saverMode = push.saver ?? this.saverMode;
+    this.sealing = push.sealing ?? this.sealing;
     this.journal = push.journal ?? this.journal;
     this.whileOpen(() => {
+      if (push.news) show(this.ctx, push.news);
       if (push.notice) show(this.ctx, push.notice, "warning");
       if (push.status !== undefined) this.ctx.ui.setStatus("llm-audit", push.status || undefined);
     });
@@ -152,7 +171,8 @@ export class Link {
   }
 
   async close(reason: string): Promise<void> {
-    const answer = await this.call({ t: "stop", reason, handlerMs: this.handlerMs }, STOP_DEADLINE_MS);
+    const deadline = this.sealing && !this.engine?.stalled ? SEAL_DEADLINE_MS : STOP_DEADLINE_MS;
+    const answer = await this.call({ t: "stop", reason, handlerMs: this.handlerMs }, deadline);
     if (answer === undefined) {
       if (this.engine?.alive)
         this.onPush({

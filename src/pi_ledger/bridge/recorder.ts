@@ -1,5 +1,6 @@
 /** Forwards chosen fields of Pi's events. Whole events would be several times the size of the payload. */
 import type { Bridge } from "./bridge.ts";
+import { modelForReplay } from "./evidence.ts";
 import { isObject } from "./payload.ts";
 
 const WARMING_OUTPUT_CAP = 16; // Pi asks for one token; some APIs raise that to their minimum
@@ -17,7 +18,14 @@ export function record(bridge: Bridge): void {
   let firstTokenDue = false;
 
   bridge.on("agent_start", (_, link, ctx) => {
-    link.send({ t: "run", phase: running ? "retry" : "start", provider: ctx.model?.provider, model: ctx.model?.id });
+    const { model } = ctx;
+    link.send({
+      t: "run",
+      phase: running ? "retry" : "start",
+      provider: model?.provider,
+      model: model?.id,
+      facts: modelForReplay(model),
+    });
     running = true;
   });
   bridge.on("agent_settled", (event, link) => {

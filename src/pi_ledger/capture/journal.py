@@ -59,6 +59,11 @@ class Appender:
             self.close()
             raise
 
+    def from_start(self) -> BinaryIO:
+        stream = open(os.dup(self._file.fileno()) if self._file else self.path, "rb")  # noqa: SIM115
+        stream.seek(0)
+        return stream
+
     def close(self) -> None:
         if self._file:
             self._file.close()

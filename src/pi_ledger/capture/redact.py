@@ -64,9 +64,10 @@ class Redactor:
         if isinstance(value, list):
             flags = [False, *(isinstance(v, str) and len(v) < 60 and bool(SECRET_FLAG.fullmatch(v)) for v in value)]
             return [self._walk(each, on_text, depth + 1, secret or flags[i]) for i, each in enumerate(value)]
-        copy = {}
+        copy: dict[str, Any] = {}
         for key, each in value.items():
             shown, named_secret = self._key(key)
+            shown += f" {len(copy)}" * (shown in copy)  # two keys that were secrets
             # A tool may take a parameter called `token`; its schema is no secret.
             is_schema = isinstance(each, dict) and bool(_SCHEMA_KEYS & each.keys() or "description" in each)
             if key.lower() in self._field_names and each is not None:

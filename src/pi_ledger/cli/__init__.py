@@ -18,6 +18,8 @@ _MODULES = {
     "pages": ("trace", "report", "dashboard"),
     "data": ("export", "compare"),
     "saver": ("whatif", "benchmark", "restore"),
+    "bundling": ("bundle",),
+    "evidence": ("verify", "diff", "keygen", "sign", "replay"),
     "setup": ("install", "uninstall", "doctor", "clean"),
 }
 

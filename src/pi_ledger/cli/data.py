@@ -1,21 +1,27 @@
 """Data out, and comparisons."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import click
 
 from pi_ledger.analysis.metrics import deltas
 from pi_ledger.cli.loading import check_output, load_named
-from pi_ledger.cli.options import json_option, output_option, sessions_argument, sessions_option
+from pi_ledger.cli.options import json_option, sessions_argument, sessions_option
 from pi_ledger.cli.output import print_json, progress, show
+from pi_ledger.errors import LedgerError
 from pi_ledger.files import write_private
 from pi_ledger.model.session import Session
+from pi_ledger.model.units import plural
 from pi_ledger.sources.load import locate_all
 from pi_ledger.views.compare import compare_document
 from pi_ledger.views.export import export_csv, export_json
 from pi_ledger.views.measured import only_metrics_of
 from pi_ledger.views.shown import fit_to_write
+
+_ENCODERS = {"json": export_json, "csv": export_csv}
 
 
 def _sessions(names: tuple[str, ...], folder: Path | None, content: bool) -> Iterator[Session]:
@@ -27,29 +33,70 @@ def _sessions(names: tuple[str, ...], folder: Path | None, content: bool) -> Ite
             yield fit_to_write(load_named(str(path), folder, keep_text=content), content)
 
 
+def _needing(extra: str) -> ModuleType:
+    try:
+        return import_module(f"pi_ledger.views.{extra}")
+    except ImportError as error:
+        raise LedgerError(
+            f"this format needs the extra `{extra}`: install pi-ledger again with `[{extra}]` after its path"
+        ) from error
+
+
 @click.command()
 @sessions_argument
 @click.option(
-    "--format", "kind", type=click.Choice(["json", "csv"], case_sensitive=False), default="json", show_default=True
+    "--format",
+    "kind",
+    type=click.Choice(["json", "csv", "parquet", "otlp"], case_sensitive=False),
+    default="json",
+    show_default=True,
 )
-@output_option
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Where to write it; for parquet, a folder.",
+)
+@click.option("--endpoint", metavar="URL", help="Send OTLP spans here.  [default: from OTEL_EXPORTER_OTLP_*]")
 @click.option("--content", is_flag=True, help="Include prompts, replies, paths and commands, redacted.")
 @sessions_option
 @json_option
 def export(
-    names: tuple[str, ...], kind: str, output: Path | None, content: bool, folder: Path | None, as_json: bool
+    names: tuple[str, ...],
+    kind: str,
+    output: Path | None,
+    endpoint: str | None,
+    content: bool,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
-    """Write sessions as data. SESSION may also be `all`."""
+    """Write sessions as data, or send them as spans. SESSION may also be `all`."""
     check_output(output)
-    data = (export_json if kind == "json" else export_csv)(_sessions(names, folder, content), content)
-    if output is None:
-        click.echo(data, nl=False)
-        return
-    write_private(output, data)
-    if as_json:
-        print_json({"paths": [str(output)]})
+    if endpoint and (kind != "otlp" or output):
+        raise LedgerError("--endpoint goes with --format otlp, and in place of -o")
+    sessions = _sessions(names, folder, content)
+    if kind == "otlp" and output is None:
+        sent = _needing(kind).send(sessions, content, endpoint)
+        _say(f"Sent {plural(sent, 'span')}.", {"spans": sent}, as_json)
+    elif output is None:
+        if kind == "parquet":
+            raise LedgerError("parquet needs -o, with a folder for its three tables")
+        click.echo(_ENCODERS[kind](sessions, content), nl=False)
     else:
-        click.echo(f"Wrote {output}")
+        paths = [output]
+        if kind == "parquet":
+            paths = _needing(kind).write_tables(sessions, content, output)
+        else:
+            write_private(output, (_ENCODERS.get(kind) or _needing(kind).encode)(sessions, content))
+        _say("\n".join(f"Wrote {path}" for path in paths), {"paths": list(map(str, paths))}, as_json)
+
+
+def _say(text: str, facts: object, as_json: bool) -> None:
+    if as_json:
+        print_json(facts)
+    else:
+        click.echo(text)
 
 
 @click.command()

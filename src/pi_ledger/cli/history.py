@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from pi_ledger.analysis.spend import GROUPINGS, Period, spend
+from pi_ledger.analysis.spend import GROUPINGS, parse_period, spend
 from pi_ledger.cli.options import json_option, sessions_option
 from pi_ledger.cli.output import print_json, progress, show, warn
 from pi_ledger.errors import LedgerError
-from pi_ledger.sources.dates import parse_day, parse_zone
 from pi_ledger.sources.history import History, history_root, jsonl_files, read_history
 
 
@@ -30,12 +29,7 @@ def usage(
     by: str, since: str | None, until: str | None, timezone: str | None, folder: Path | None, as_json: bool
 ) -> None:
     """Spend and tokens over history."""
-    zone = parse_zone(timezone)
-    period = Period(
-        parse_day(since, zone) if since else None, parse_day(until, zone, end=True) if until else None, zone
-    )
-    if period.since and period.until and period.since > period.until:
-        raise LedgerError(f"--since {period.since} is after --until {period.until}")
+    period = parse_period(since, until, timezone)
     result = spend(history_of(folder), by, period)
     if as_json:
         print_json(result.as_json())

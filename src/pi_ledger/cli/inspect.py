@@ -1,8 +1,10 @@
 """Commands that look into one session."""
 
+import os
 from pathlib import Path
 
 import click
+import msgspec
 
 from pi_ledger.analysis.analysis import Analysis
 from pi_ledger.analysis.findings import find
@@ -11,9 +13,12 @@ from pi_ledger.capture.settings import Audit
 from pi_ledger.cli.loading import load_named
 from pi_ledger.cli.options import json_option, session_argument, sessions_option
 from pi_ledger.cli.output import print_json, show
+from pi_ledger.sources.header import opening_of
+from pi_ledger.views.document import Line
 from pi_ledger.views.profile import profile_document, profile_json
 from pi_ledger.views.request import request_document, request_json
 from pi_ledger.views.setup import sources_document, tools_document
+from pi_ledger.views.structure import diff_lines, outline
 
 
 def analyse(name: str, folder: Path | None) -> Analysis:
@@ -67,7 +72,10 @@ def tools(name: str, folder: Path | None, as_json: bool) -> None:
 @sessions_option
 @json_option
 def request(name: str, number: int, as_diff: bool, folder: Path | None, as_json: bool) -> None:
-    """Request N, counted from 1. With --json: its payload, where captured."""
+    """Request N, counted from 1. With --json: its payload, where captured. SESSION may also be a bundle."""
+    if name.endswith(".json") and os.path.isfile(name) and not opening_of(name):
+        _request_in_bundle(Path(name), number, as_diff, as_json)
+        return
     session = load_named(name, folder, keep_text=as_diff)
     if as_diff or not as_json:
         mask_secrets(session, Audit().redactor())
@@ -75,3 +83,17 @@ def request(name: str, number: int, as_diff: bool, folder: Path | None, as_json:
         print_json(request_json(session, number, as_diff))
     else:
         show(request_document(Analysis(session), number, as_diff))
+
+
+def _request_in_bundle(path: Path, number: int, as_diff: bool, as_json: bool) -> None:
+    from pi_ledger.evidence.canonical import canonical, read_bundle
+    from pi_ledger.evidence.requests import request_in
+
+    bundle = read_bundle(path)
+    payload = request_in(bundle, number)
+    if as_json:
+        print_json(msgspec.Raw(canonical(payload)))
+    elif as_diff:
+        show(list(diff_lines(outline(request_in(bundle, number - 1)) if number > 1 else "", outline(payload))))
+    else:
+        show([Line(outline(payload))])

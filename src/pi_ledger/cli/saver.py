@@ -41,7 +41,7 @@ def whatif(names: tuple[str, ...], mode: Mode, window: int | None, folder: Path 
         for done, path in enumerate(paths):
             report(done, len(paths))
             session = load_named(str(path), folder)
-            results.append(what_if(Analysis(session), mode, settings, window, inheritance.copies(session)))
+            results.append(what_if(Analysis(session, inheritance.copies(session)), mode, settings, window))
     if as_json:
         print_json(whatif_json(results, mode))
     else:

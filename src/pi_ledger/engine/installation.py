@@ -5,9 +5,8 @@ import sys
 from pathlib import Path
 
 from pi_ledger.errors import LedgerError
-from pi_ledger.files import agent_folder, read_settings, write_json, write_private
+from pi_ledger.files import BRIDGE_SOURCE, agent_folder, read_settings, write_json, write_private
 
-BRIDGE_SOURCE = Path(__file__).parents[1] / "bridge"
 _ENGINE_FILE = "engine.json"
 
 

@@ -14,6 +14,7 @@ from pi_ledger.capture.settings import Audit
 from pi_ledger.engine import protocol
 from pi_ledger.engine.exchanges import Exchange, Exchanges
 from pi_ledger.engine.recorder import Recorder, last_sequence
+from pi_ledger.engine.sealer import Sealer
 from pi_ledger.files import resolve_log_folder
 from pi_ledger.model.journal import CHILDREN_FOLDER, folder_name
 from pi_ledger.model.units import percent, size
@@ -48,6 +49,7 @@ class Live:
         self._noticed: set[str] = set()
         for notice in (*self.audit.notices, *notices):
             self.notify(notice)
+        self.sealer = Sealer(self)
         push({"saver": self.saver_settings.mode})
         self.show_status()
 
@@ -131,7 +133,7 @@ class Live:
         self.exchanges.open(exchange)
         self.use_model(message.provider, message.model)
         self.recorder.request(exchange, self.payloads)
-        self.payloads.forget_all_but(shape, (self.exchanges.latest or exchange).shape)
+        self.payloads.forget_all_but(*(each.shape for each in (self.exchanges.latest, self.exchanges.warming) if each))
         return exchange
 
     def entries(self, message: protocol.Entries) -> None:
@@ -147,7 +149,9 @@ class Live:
                 self.show_status()
             elif entry.type == "usage" and entry.kind == "cache_warm":
                 exchange = self.exchanges.close(warming=True)
-            self.recorder.entry(entry, msgspec.json.decode(data), exchange, message.time)
+            raw = msgspec.json.decode(data)
+            self.recorder.entry(entry, raw, exchange, message.time)
+            self.sealer.entry(entry, raw, message.time, exchange)
         if self.file:
             self._unfiled.clear()
 

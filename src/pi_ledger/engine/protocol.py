@@ -34,6 +34,7 @@ class Start(Message):
     bills: list[Usage] = []  # of the replies that the session already has
     earlier: list[Raw] = []  # its entries, where no file holds them
     argv: list[str] = []
+    env_keys: list[str] = []
 
 
 class Entries(Message):
@@ -45,6 +46,7 @@ class Run(Message):
     aborted: bool = False
     provider: str = ""
     model: str = ""
+    facts: dict[str, Any] | None = None  # of the model, for a replay
 
 
 class Turn(Message):
@@ -155,6 +157,10 @@ class Answer(Message):
     value: str | bool | None = None
 
 
+class Ping(Message):
+    """Answered once all that came before it is done."""
+
+
 class Stop(Message):
     reason: str = "quit"
     handler_ms: float | None = None
@@ -162,7 +168,7 @@ class Stop(Message):
 
 Incoming = (
     Start | Entries | Run | Turn | Request | Headers | Response | FirstToken | ToolStart | ToolEnd | Note | Gap
-) | (Boundary | Summarise | Command | Answer | Stop)
+) | (Boundary | Summarise | Command | Answer | Ping | Stop)
 
 
 class Question(Struct, omit_defaults=True):

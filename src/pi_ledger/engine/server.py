@@ -56,6 +56,7 @@ class Server:
         fault = f"{type(error).__name__} in {frames[-1].name}:{frames[-1].lineno}"
         self._faults += 1
         if self.live:
+            self.live.sealer.lost_events()
             self.live.recorder.record("audit_error", self._latest.time, kind="gap", reason=fault)
         if self._faults == 1:
             self._send({"notice": f"pi-ledger: an event was not recorded ({fault}). Pi is not affected."})
@@ -82,6 +83,7 @@ class Server:
             return self.live.started_saver().summarise(message)
         elif isinstance(message, protocol.Stop):
             self._stop = message
+            self.live.sealer.finish(complete=False)
             self.live.recorder.finish(message, self.live.totals, self.live.planning_ms)
         else:
             _record(self.live, message)
@@ -106,6 +108,7 @@ class Server:
         """After Pi has gone, however it went."""
         live = self.live
         if live and self._stop is None:
+            live.sealer.finish(complete=False)
             live.recorder.note("pi_ended_abruptly", self._latest.time)
             live.recorder.finish(protocol.Stop(at=self._latest.at, reason="killed"), live.totals)
         if live and live.recorder.journal.begun:
@@ -138,8 +141,10 @@ def _record(live: Live, message: protocol.Message) -> None:
                 live.exchanges.turn.first_token = at
         case protocol.ToolStart():
             recorder.tool_start(message)
+            live.sealer.tool_started(message)
         case protocol.ToolEnd():
             recorder.tool_end(message)
+            live.sealer.tool_ended(message)
         case protocol.Turn():
             recorder.record("turn", at, phase=message.phase, turnIndex=message.index, outcome=message.outcome)
         case protocol.Run():
@@ -147,8 +152,10 @@ def _record(live: Live, message: protocol.Message) -> None:
                 live.run_requests = 0
                 live.use_model(message.provider, message.model)
             recorder.record("run", at, phase=message.phase, aborted=message.aborted or None)
+            live.sealer.run(message)
         case protocol.Note():
             recorder.note(message.event, at, **message.details)
         case protocol.Gap():
             live.exchanges.close(warming=False)
+            live.sealer.lost_events()
             recorder.record("audit_error", at, kind="gap", reason=message.reason, lost=message.lost)

@@ -10,7 +10,7 @@ from pi_ledger.model.chain import Link, common_start, extend, items_after, lengt
 
 Section = Literal["tools", "system", "conversation", "results", "other"]
 MARKER = "cache_control"
-_VOLATILE_FIELDS = ("max_tokens", "max_output_tokens", "max_completion_tokens", "maxOutputTokens", "abortSignal")
+VOLATILE_FIELDS = ("max_tokens", "max_output_tokens", "max_completion_tokens", "maxOutputTokens", "abortSignal")
 
 
 class Decor(Struct, omit_defaults=True, frozen=True):
@@ -163,7 +163,7 @@ def _differences(old: Shape, new: Shape) -> Iterator[Difference]:
 def first_change(old: Shape, new: Shape) -> Difference | None:
     """The first difference that can cost the cache, if any."""
     found = differences(old, new)
-    return next((d for d in found if not d.only_grows and not d.key.endswith(_VOLATILE_FIELDS)), None)
+    return next((d for d in found if not d.only_grows and not d.key.endswith(VOLATILE_FIELDS)), None)
 
 
 def system_blocks(shape: Shape) -> list[Block]:

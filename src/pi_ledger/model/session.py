@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -100,6 +100,9 @@ class Charge:
     totals: Totals
 
 
+Inherited = Collection[Request | Charge]  # the bills of a fork that another session counts
+
+
 @dataclass(slots=True, eq=False)
 class SubAgent:
     name: str
@@ -139,6 +142,7 @@ class Session:
     name: str = ""
     parent: str = ""  # the file that it was forked or started from
     file: Path | None = None
+    forebears: list[tuple[str, float]] = field(default_factory=list)  # id and start of each, nearest first
     journal: Path | None = None
     captured: Captured = field(default_factory=Captured)
     last_line: str = ""  # hash of the line that ends its last reply, by which a parent knows it
@@ -155,7 +159,11 @@ class Session:
 
     @property
     def totals(self) -> Totals:
-        return Totals.sum([*(Totals.of(r.usage) for r in self.requests), *(c.totals for c in self.charges)])
+        return self.own_totals(())
+
+    def own_totals(self, inherited: Inherited) -> Totals:
+        own = (Totals.of(request.usage) for request in self.requests if request not in inherited)
+        return Totals.sum([*own, *(charge.totals for charge in self.charges if charge not in inherited)])
 
     @property
     def ended(self) -> float:

@@ -82,6 +82,12 @@ class Totals(Struct, rename="camel", gc=False):
         self.cache_write += other.cache_write
         self.cost += other.cost
 
+    def beyond(self, other: "Totals") -> "Totals":
+        """What these totals hold that `other` does not."""
+        pairs = zip((self.requests, *self.tokens), (other.requests, *other.tokens), strict=True)
+        requests, fresh, output, read, written = (max(mine - theirs, 0) for mine, theirs in pairs)
+        return Totals(requests, fresh, output, read, written, self.cost - other.cost)
+
     @property
     def tokens(self) -> tuple[int, int, int, int]:
         return self.input, self.output, self.cache_read, self.cache_write

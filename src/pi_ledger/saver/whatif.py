@@ -3,8 +3,6 @@
 The replay keeps the recorded replies and cache misses, and bills only the difference that the mode makes.
 """
 
-from collections.abc import Container
-
 from msgspec import Struct, field, structs
 
 from pi_ledger.analysis.analysis import Analysis
@@ -12,7 +10,7 @@ from pi_ledger.analysis.tokens import Step
 from pi_ledger.model.chain import common_start, items_after, length, shorten
 from pi_ledger.model.plan import COMPACTION_SUMMARY, RESTORE_TOOL, Plan, View
 from pi_ledger.model.prices import Prices, cost_parts
-from pi_ledger.model.session import Charge, Context, Item, Request, ToolCall
+from pi_ledger.model.session import Context, Item, Request, ToolCall
 from pi_ledger.model.usage import Totals
 from pi_ledger.saver.account import Account, Sent
 from pi_ledger.saver.compaction import Cut, cut_keeping, due_compaction, summary_input
@@ -29,7 +27,6 @@ _NOISE_TOKENS = 1024
 _RESTORE_SCHEMA = Item("schema", RESTORE_TOOL, 330, 75, 0)
 _CALL_TOKENS = 60
 _CARRIED_REQUESTS = 20
-Inherited = Container[Request | Charge]  # bills of a fork that another session counts
 
 
 class Outcome(Struct, rename="camel"):
@@ -43,9 +40,8 @@ class Outcome(Struct, rename="camel"):
 
 
 class _Replay:
-    def __init__(self, analysis: Analysis, settings: SaverSettings, window: int, inherited: Inherited) -> None:
+    def __init__(self, analysis: Analysis, settings: SaverSettings, window: int) -> None:
         self.analysis, self.settings, self.window = analysis, settings, window
-        self._inherited = inherited
         self.outcome, self.view = Outcome(), View()
         self.account = Account(self.size)
         self._terms = recorded_terms(analysis, window)
@@ -71,14 +67,10 @@ class _Replay:
         for step in self.analysis.sizing.steps:
             if not self._step(step) and step.previous:
                 skipped.append(range(step.previous.position, step.request.position))
-            if step.request in self._inherited:
+            if step.request in self.analysis.inherited:
                 self.outcome = Outcome()
-        others = [
-            charge
-            for charge in session.charges
-            if charge.kind != "compaction" or not any(charge.position in each for each in skipped)
-        ]
-        self.outcome.totals.add(_own([*(r for r in session.requests if r not in billed), *others], self._inherited))
+        spared = {c for c in session.charges if c.kind == "compaction" and any(c.position in each for each in skipped)}
+        self.outcome.totals.add(session.own_totals({*billed, *spared, *self.analysis.inherited}))
         return self.outcome
 
     def _step(self, step: Step) -> bool:
@@ -274,10 +266,6 @@ class _Replay:
         )
 
 
-def _own(bills: list[Request | Charge], inherited: Inherited) -> Totals:
-    return Totals.sum(Totals.of(b.usage) if isinstance(b, Request) else b.totals for b in bills if b not in inherited)
-
-
 def _up_to(context: Context, position: int) -> Context:
     while context and context.item.position > position:
         context = context.before
@@ -302,16 +290,12 @@ class WhatIf(Struct, rename="camel"):
         return self.baseline.cost - self.candidate.cost
 
 
-def what_if(
-    analysis: Analysis, mode: Mode, settings: SaverSettings, window: int | None = None, inherited: Inherited = ()
-) -> WhatIf:
+def what_if(analysis: Analysis, mode: Mode, settings: SaverSettings, window: int | None = None) -> WhatIf:
     """With no `window`, the session's own is inferred and the baseline is its recorded bill."""
     size = window or recorded_window(analysis)
     compactions = sum(event.kind == "compaction" for event in analysis.session.events)
-    baseline = Outcome(
-        _own([*analysis.session.requests, *analysis.session.charges], inherited), compactions=compactions
-    )
+    baseline = Outcome(analysis.totals, compactions=compactions)
     if window:
-        baseline = _Replay(analysis, SaverSettings(), window, inherited).run()
-    candidate = _Replay(analysis, structs.replace(settings, mode=mode), size, inherited).run()
+        baseline = _Replay(analysis, SaverSettings(), window).run()
+    candidate = _Replay(analysis, structs.replace(settings, mode=mode), size).run()
     return WhatIf(analysis.session.id, mode, size, baseline.totals, candidate.totals, baseline.compactions, candidate)

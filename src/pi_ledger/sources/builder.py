@@ -24,7 +24,7 @@ from pi_ledger.sources.calls import nested_call, read_call
 from pi_ledger.sources.content import Entry, ItemMaker, Message, Replacement, blocks_of, decode_message
 from pi_ledger.sources.delegated import Delegated, delegated_spend, repeats_child
 from pi_ledger.sources.edits import edit_at
-from pi_ledger.sources.entries import Details, Header, entry_time
+from pi_ledger.sources.entries import Details, Header, entry_time, readable
 from pi_ledger.sources.jsonl import DECODE_ERRORS
 from pi_ledger.sources.prompt import Prompt, PromptReader, skills_invoked, skills_read
 
@@ -40,7 +40,7 @@ class Point:
 
 class SessionBuilder:
     def __init__(self, header: Header, keep_text: bool = True, texts: Mapping[str, str] | None = None) -> None:
-        started = header.timestamp.timestamp() if header.timestamp else 0.0
+        started = header.started
         self.session = Session(header.id, started, header.cwd or "", parent=header.parent)
         self.maker = ItemMaker(keep_text, texts or {})
         self.prompts = PromptReader(self.maker, self.session.cwd)
@@ -203,8 +203,8 @@ class SessionBuilder:
             agent.status = "error"
         if child.messages:
             builder = SessionBuilder(Header(), self.maker.keep_text, self.maker.texts)
-            for raw in child.messages:
-                builder.add(Entry("message", message=decode_message(bytes(raw))))
+            for message in readable(child.messages, decode_message):
+                builder.add(Entry("message", message=message))
             agent.session = builder.session
             agent.session.started = min((run.started for run in agent.session.runs), default=self._time)
         return agent

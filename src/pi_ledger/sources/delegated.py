@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from pi_ledger.model.usage import Totals, Usage
-from pi_ledger.sources.entries import BilledMessage, Details, EntryDecoder
+from pi_ledger.sources.entries import BilledMessage, Details, EntryDecoder, readable
 from pi_ledger.sources.jsonl import DECODE_ERRORS
 
 AGENT_TOOLS = frozenset({"subagent", "sub_agent", "spawn_agent", "delegate", "cost_delegate"})
@@ -52,8 +52,7 @@ def delegated_spend(result: BilledMessage) -> list[Delegated]:
         unreported = not spends and result.tool_name in AGENT_TOOLS and not result.is_error
         return [Delegated(None)] if unreported else spends
     known = Totals.sum(spend.totals for spend in spends if spend.totals)
-    fresh, output, read, written = (max(a - b, 0) for a, b in zip(result.usage.tokens, known.tokens, strict=True))
-    rest = Totals(0 if known.requests else 1, fresh, output, read, written, result.usage.cost.total - known.cost)
+    rest = Totals.of(result.usage).beyond(known)
     if not known.requests or rest.cost > 1e-9:
         silent = [spend for spend in spends if spend.totals is None]
         for spend in silent:
@@ -74,7 +73,7 @@ def _children(result: BilledMessage) -> list[ChildResult]:
 
 
 def _child_spend(child: ChildResult) -> Delegated:
-    messages = [_decode_message(bytes(raw)) for raw in child.messages]
+    messages = readable(child.messages, _decode_message)
     replies = [(m, m.usage) for m in messages if m.role == "assistant" and m.usage]
     totals = Totals.sum(Totals.of(usage) for _, usage in replies)
     if (

@@ -1,5 +1,6 @@
 """The entries of a Pi session file, as far as money goes. `content.py` adds the text."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -21,6 +22,10 @@ class Header(Struct, rename="camel"):
     parent_session: str | None = None
     branched_from: str | None = None
     thinking_level: str | None = None
+
+    @property
+    def started(self) -> float:
+        return self.timestamp.timestamp() if self.timestamp else 0.0
 
     @property
     def parent(self) -> str:
@@ -76,19 +81,26 @@ class EntryDecoder(Generic[S]):
         try:
             return self.fast.decode(msgspec.json.encode(value))
         except msgspec.ValidationError:
-            if not isinstance(value, dict) or "type" not in value:
+            if not isinstance(value, dict) or not (
+                value.keys() & {"type", "role"} or isinstance(value.get("entry"), dict)
+            ):
                 raise
-        # An entry that we do not know may use our field names for other things; one that we know may have odd
-        # content. Its place in the tree still counts, and so does the bill of a known one.
-        kept = {key: value[key] for key in ("id", "parentId", "timestamp") if key in value}
-        return self.fast.decode(msgspec.json.encode(kept if _is_foreign(value) else _billed_part(value)))
+        return self.fast.decode(msgspec.json.encode(_salvaged(value)))
 
 
-def _billed_part(entry: dict[str, Any]) -> dict[str, Any]:
-    kept = {key: value for key, value in entry.items() if key in BilledEntry.__struct_encode_fields__}
+def _salvaged(record: dict[str, Any]) -> dict[str, Any]:
+    """An entry that we do not know may use our field names for other things, and one that we know may have odd
+    content. Its place in the tree still counts, and so does the bill of a known one.
+    """
+    if "role" in record and "type" not in record:
+        labels = {name: record[name] for name in ("toolCallId", "stopReason") if isinstance(record.get(name), str)}
+        return {name: record[name] for name in BilledMessage.__struct_encode_fields__ if name in record} | labels
+    if isinstance(record.get("entry"), dict) and "type" not in record:  # a journal's record
+        return {"recordType": "entry", "entry": _salvaged(record["entry"])}
+    names = ("id", "parentId", "timestamp") if _is_foreign(record) else BilledEntry.__struct_encode_fields__
+    kept = {name: record[name] for name in names if name in record}
     if isinstance(kept.get("message"), dict):
-        names = (*BilledMessage.__struct_encode_fields__, "toolCallId", "stopReason")
-        kept["message"] = {key: value for key, value in kept["message"].items() if key in names}
+        kept["message"] = _salvaged({"role": "", **{k: v for k, v in kept["message"].items() if k != "type"}})
     return kept
 
 
@@ -121,6 +133,14 @@ def _moment(value: Any) -> datetime | None:
     except (TypeError, ValueError, OverflowError, OSError):
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def readable(messages: list[Raw], decode: EntryDecoder[S]) -> list[S]:
+    found = []
+    for raw in messages:
+        with suppress(*DECODE_ERRORS):
+            found.append(decode(bytes(raw)))
+    return found
 
 
 def entry_time(entry: BilledEntry, otherwise: float) -> float:

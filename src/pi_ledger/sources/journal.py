@@ -87,7 +87,7 @@ class _Reader:
     def add(self, record: Record) -> None:
         kind, recording = record.record_type, self.recording
         time = record.timestamp.timestamp() if record.timestamp else 0.0
-        if kind == "entry" and record.entry:
+        if record.entry:
             recording.entries.append(record.entry)
         elif kind == "text":
             recording.captured.texts[record.hash] = record.text
@@ -130,10 +130,9 @@ def build_from(recordings: list[Recording], keep_text: bool) -> SessionBuilder:
     texts = {name: text for recording in recordings for name, text in recording.captured.texts.items()}
     builder = SessionBuilder(recordings[0].header, keep_text, texts)
     for entry in (entry for recording in recordings for entry in recording.entries):
-        if not builder.knows(entry.id):
-            if not builder.knows(entry.parent_id):  # it follows something that was not recorded
-                entry.parent_id = builder.leaf
-            builder.add(entry)
+        if not builder.knows(entry.parent_id):  # it follows something that was not recorded
+            entry.parent_id = builder.leaf
+        builder.add(entry)
     return builder
 
 

@@ -62,7 +62,7 @@ def locate_all(names: Sequence[str], folder: Path | None = None) -> list[Path]:
     by_id = {}
     for path in sorted(paths, key=lambda path: path.stat().st_size):  # of two copies, the longer is kept
         found = opening_of(path)
-        started = found.header.timestamp.timestamp() if found and found.header.timestamp else 0.0
+        started = found.header.started if found else 0.0
         by_id[found.header.id if found and found.header.id else str(path)] = (
             bool(found and found.header.parent),
             started,

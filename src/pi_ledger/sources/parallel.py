@@ -2,13 +2,11 @@
 
 import gc
 import os
+import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 
@@ -20,7 +18,8 @@ def map_files(work: Callable[[str], T], sizes: dict[str, int], shape: type[T]) -
     """Yields (path, result) in no fixed order. A pool would do, but takes longer to start than a small scan."""
     count = min(os.cpu_count() or 1, _MAX_WORKERS, len(sizes), sum(sizes.values()) // _BYTES_PER_WORKER)
     pending = dict.fromkeys(sorted(sizes, key=sizes.__getitem__, reverse=True))
-    if count > 1:
+    # Where processes cannot be forked they import the main script again, which only our own is sure to bear.
+    if count > 1 and (sys.platform == "linux" or "pi_ledger.cli" in sys.modules):
         for path, result in _in_workers(work, list(pending), count, shape):
             del pending[path]
             yield path, result
@@ -29,14 +28,15 @@ def map_files(work: Callable[[str], T], sizes: dict[str, int], shape: type[T]) -
 
 
 def _in_workers(work: Callable[[str], T], paths: list[str], count: int, shape: type[T]) -> Iterator[tuple[str, T]]:
-    from multiprocessing import Pipe, Process
+    from multiprocessing import Pipe, get_context
     from multiprocessing.connection import wait
 
     decode = msgspec.msgpack.Decoder(shape).decode
+    context: Any = get_context("fork" if sys.platform == "linux" else "spawn")
     shares = {}
     for first in range(count):
         receiver, sender = Pipe(duplex=False)
-        Process(target=_serve, args=(work, paths[first::count], sender), daemon=True).start()
+        context.Process(target=_serve, args=(work, paths[first::count], sender), daemon=True).start()
         sender.close()
         shares[receiver] = iter(paths[first::count])
     while shares:
@@ -51,7 +51,7 @@ def _in_workers(work: Callable[[str], T], paths: list[str], count: int, shape: t
                 yield from ((next(shares[receiver]), decode(result)) for result in results)
 
 
-def _serve(work: Callable[[str], T], paths: list[str], sender: "Connection") -> None:
+def _serve(work: Callable[[str], T], paths: list[str], sender: Any) -> None:
     gc.disable()
     for start in range(0, len(paths), 4):  # a few a message, so that the parent seldom has to wake
         sender.send_bytes(msgspec.msgpack.encode([work(path) for path in paths[start : start + 4]]))

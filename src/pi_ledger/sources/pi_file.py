@@ -5,9 +5,12 @@ from pathlib import Path
 from pi_ledger.errors import LedgerError
 from pi_ledger.sources.builder import SessionBuilder
 from pi_ledger.sources.content import decode_entry
-from pi_ledger.sources.header import NO_HEADER, read_header
+from pi_ledger.sources.header import NO_HEADER, opening_of, read_header
 from pi_ledger.sources.jsonl import Problem, describe, records
 from pi_ledger.sources.order import OrderCheck
+from pi_ledger.sources.scan import file_name
+
+_MAX_FOREBEARS = 100
 
 
 def read_pi_file(path: Path, keep_text: bool = True) -> SessionBuilder:
@@ -23,6 +26,17 @@ def read_pi_file(path: Path, keep_text: bool = True) -> SessionBuilder:
             problems += [Problem(line, fault) for fault in order.faults(entry)]
             counted = len(problems)
             builder.add(entry, position)
-    builder.session.file = path
+    builder.session.file, builder.session.forebears = path, _forebears(builder.session.parent)
     builder.session.warnings += describe(path, problems)
     return builder
+
+
+def _forebears(parent: str) -> list[tuple[str, float]]:
+    found: list[tuple[str, float]] = []
+    while parent and len(found) < _MAX_FOREBEARS:
+        opening = opening_of(parent)
+        if opening is None:  # the file is gone, but Pi named it after its id
+            return [*found, (file_name(parent).removesuffix(".jsonl").partition("_")[2], 0.0)]
+        header, parent = opening.header, opening.header.parent
+        found.append((header.id, header.started))
+    return found

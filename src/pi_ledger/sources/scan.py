@@ -100,7 +100,7 @@ def _scan(stream: BufferedReader, path: str, keep_bills: bool) -> Scan:
     if found is None:
         return Scan(Summary(problems=[Problem(1, f"skipped, {NO_HEADER}")]))
     header, problems = found.header, list[Problem]()
-    started = header.timestamp.timestamp() if header.timestamp else 0.0
+    started = header.started
     tally = (_tally_journal if found.is_journal else _tally_session)(stream, found.line + 1, started, problems)
     bills, columns = tally.bills, tally.columns
     buckets, times = _bucket_columns(columns), columns[0] or [started]
@@ -136,7 +136,7 @@ def _tally_session(stream: BufferedReader, line: int, started: float, problems: 
 
 def _tally_journal(stream: BufferedReader, line: int, started: float, problems: list[Problem]) -> "_Tally":
     lines = records(stream, _decode_record, problems, line)
-    return _Tally(started, [list({record.entry.id: record.entry for _, record in lines if record.entry}.values())])
+    return _Tally(started, ([record.entry] for _, record in lines if record.entry))
 
 
 def _faultless(entry_batches: Iterator[list[BilledEntry]]) -> Iterator[list[BilledEntry]]:

@@ -12,10 +12,11 @@ from pi_ledger.analysis.metrics import Metrics, measure
 from pi_ledger.errors import LedgerError
 from pi_ledger.files import log_folder
 from pi_ledger.model.session import Session
+from pi_ledger.model.usage import Totals
 from pi_ledger.sources.inheritance import Inheritance
 from pi_ledger.sources.jsonl import DECODE_ERRORS
 from pi_ledger.views.document import printable
-from pi_ledger.views.rows import RequestRow, Tables, own_totals, tables
+from pi_ledger.views.rows import RequestRow, tables
 
 EXPORT_VERSION = 1
 _MAX_EXPORT_BYTES = 256 << 20
@@ -34,20 +35,19 @@ def baseline_file() -> Path:
     return log_folder() / "baseline.export.json"
 
 
-def tabled(sessions: Iterable[Session], content: bool) -> Iterator[tuple[Analysis, Tables]]:
+def analysed(sessions: Iterable[Session]) -> Iterator[Analysis]:
     inheritance = Inheritance()
-    for analysis in map(Analysis, sessions):
-        yield analysis, tables(analysis, inheritance.copies(analysis.session), content)
+    return (Analysis(session, inheritance.copies(session)) for session in sessions)
 
 
 def export_json(sessions: Iterable[Session], content: bool) -> bytes:
-    exported, rows = [], []
-    for analysis, found in tabled(sessions, content):
-        session = analysis.session
-        rows += found.requests
+    exported, totals = [], Totals()
+    for analysis in analysed(sessions):
+        session, found = analysis.session, tables(analysis, content)
+        totals.add(analysis.totals)
         summary = {"id": session.id, "totals": analysis.totals, "metrics": measure(session), "tools": analysis.tools}
         exported.append({**summary, "requests": found.requests, "calls": found.tools, "sources": found.sources})
-    export = {"schemaVersion": EXPORT_VERSION, "totals": own_totals(rows), "sessions": exported}
+    export = {"schemaVersion": EXPORT_VERSION, "totals": totals, "sessions": exported}
     return msgspec.json.format(msgspec.json.encode(export)) + b"\n"
 
 
@@ -56,8 +56,8 @@ def export_csv(sessions: Iterable[Session], content: bool) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(RequestRow.__struct_encode_fields__)
-    for _, found in tabled(sessions, content):
-        writer.writerows(map(_cell, msgspec.structs.astuple(row)) for row in found.requests if not row.inherited)
+    for analysis in analysed(sessions):
+        writer.writerows(map(_cell, msgspec.structs.astuple(row)) for row in tables(analysis, content).requests)
     return text.getvalue().encode()
 
 

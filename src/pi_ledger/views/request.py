@@ -1,8 +1,7 @@
 """One request: its sizes, timing and bill, and what changed since the one before."""
 
-import difflib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -15,12 +14,10 @@ from pi_ledger.model.session import Item, Request, Session
 from pi_ledger.model.units import count, dollars, duration, percent, plural, size
 from pi_ledger.views.document import Column, Document, Heading, Line, Table
 from pi_ledger.views.profile import local_time, miss_note
-from pi_ledger.views.structure import outline
+from pi_ledger.views.structure import diff_lines, outline
 
 T = TypeVar("T")
 
-_MAX_DIFF_LINES = 60
-_MAX_COMPARED_LINES = 4000
 _PARTS = {"system": "system prompt", "schema": "tool schemas", "result": "tool results"}
 
 
@@ -142,20 +139,6 @@ def changes(session: Session, request: Request) -> list[Change[Piece]]:
         return Piece(*label_and_size(part), outline(session.captured.value(part)) if captured else None)
 
     return [Change(c.place, [*map(piece, c.removed)], [*map(piece, c.added)]) for c in changed_parts(session, request)]
-
-
-def diff_lines(old: str, new: str, most: int = _MAX_DIFF_LINES) -> Iterator[Line]:
-    before, after = old.splitlines(), new.splitlines()
-    same = next(
-        (i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), min(len(before), len(after))
-    )
-    window = slice(max(same - 2, 0), same + _MAX_COMPARED_LINES)  # difflib is quadratic at worst
-    lines = list(difflib.unified_diff(before[window], after[window], lineterm="", n=2))[3:]
-    for line in lines[:most]:
-        text = "…" if line.startswith("@@") else f"{line[0]} {line[1:400]}"
-        yield Line(text, "added" if line[0] == "+" else "removed" if line[0] == "-" else "quiet", 2)
-    if len(lines) > most:
-        yield Line(f"{len(lines) - most} more lines; --json has them all", "quiet", 2)
 
 
 def request_document(analysis: Analysis, number: int, as_diff: bool) -> Document:

@@ -7,8 +7,6 @@ from msgspec import Struct
 
 from pi_ledger.analysis.analysis import Analysis
 from pi_ledger.capture.journal import iso_time
-from pi_ledger.model.session import Charge, Request
-from pi_ledger.model.usage import Totals
 
 
 class RequestRow(Struct, rename="camel"):
@@ -26,7 +24,6 @@ class RequestRow(Struct, rename="camel"):
     cache_read: int
     cache_write: int
     cost: float
-    inherited: bool = False  # a fork's copy of a bill that another exported session has
     status: str | None = None
     stop_reason: str | None = None
     latency_ms: float | None = None
@@ -71,19 +68,13 @@ class Tables:
     sources: list[SourceRow] = field(default_factory=list)
 
 
-def own_totals(rows: list[RequestRow]) -> Totals:
-    return Totals.sum(
-        Totals(r.requests, r.input, r.output, r.cache_read, r.cache_write, r.cost) for r in rows if not r.inherited
-    )
-
-
-def tables(analysis: Analysis, inherited: set[Request | Charge], content: bool) -> Tables:
-    session = analysis.session
-    requests = list(_request_rows(analysis, inherited, content))
-    for charge in session.charges:
+def tables(analysis: Analysis, content: bool) -> Tables:
+    """Without the bills that a fork inherited, so that tables of many sessions add up."""
+    session, inherited = analysis.session, analysis.inherited
+    requests = list(_request_rows(analysis, content))
+    for charge in (charge for charge in session.charges if charge not in inherited):
         totals, place = charge.totals, (charge.kind, iso_time(charge.time), charge.provider, charge.model)
-        copied = charge in inherited
-        requests.append(RequestRow(session.id, None, *place, totals.requests, *totals.tokens, totals.cost, copied))
+        requests.append(RequestRow(session.id, None, *place, totals.requests, *totals.tokens, totals.cost))
     tools = [
         ToolRow(
             session.id,
@@ -105,17 +96,13 @@ def tables(analysis: Analysis, inherited: set[Request | Charge], content: bool) 
     return Tables(requests, tools, sources)
 
 
-def _request_rows(analysis: Analysis, inherited: set[Request | Charge], content: bool) -> Iterator[RequestRow]:
+def _request_rows(analysis: Analysis, content: bool) -> Iterator[RequestRow]:
     session, misses = analysis.session, {miss.request: miss for miss in analysis.misses}
     for run in session.runs:
-        for request in run.requests:
+        for request in (request for request in run.requests if request not in analysis.inherited):
             place, usage = ("request", iso_time(request.ended), request.provider, request.model), request.usage
             row = RequestRow(session.id, request.number, *place, 1, *usage.tokens, usage.cost.total)
-            row.inherited, row.status, row.stop_reason = (
-                request in inherited,
-                request.status,
-                request.stop_reason,
-            )
+            row.status, row.stop_reason = request.status, request.stop_reason
             row.latency_ms = round(1000 * (request.ended - request.started), 1)
             if request.wire:
                 sizes, row.first_token_ms = request.wire.sizes, request.wire.timing.first_stream_ms

@@ -1,0 +1,66 @@
+"""The Python API. Bad input raises LedgerError; a missing file may also raise OSError."""
+
+from dataclasses import dataclass
+from datetime import date
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Literal
+
+from pi_ledger.analysis.analysis import Analysis
+from pi_ledger.analysis.attribution import Source
+from pi_ledger.analysis.findings import Finding, find
+from pi_ledger.analysis.misses import Miss
+from pi_ledger.analysis.setup import ToolUse
+from pi_ledger.analysis.spend import GROUPINGS, Spend, parse_period, spend
+from pi_ledger.errors import LedgerError
+from pi_ledger.evidence.verify import Report, report_on
+from pi_ledger.model.session import Session
+from pi_ledger.model.usage import Totals
+from pi_ledger.sources.history import read_history
+from pi_ledger.sources.load import load, locate
+
+StrPath = str | PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    totals: Totals
+    sources: list[Source]  # their costs add up to `totals.cost`
+    misses: list[Miss]
+    findings: list[Finding]
+    tools: list[ToolUse]
+
+
+def _folder(sessions: StrPath | None) -> Path | None:
+    return None if sessions is None else Path(sessions).expanduser()
+
+
+def load_session(session: StrPath, *, sessions: StrPath | None = None, text: bool = True) -> Session:
+    """Loads a file, an id or id prefix, "last" or "demo". Its text is not redacted; `text=False` keeps only sizes."""
+    return load(locate(fspath(session), _folder(sessions)), text, _folder(sessions))
+
+
+def profile(session: Session | StrPath) -> Profile:
+    """Where one session's money went."""
+    analysis = Analysis(session if isinstance(session, Session) else load_session(session, text=False))
+    return Profile(analysis.totals, analysis.sources, analysis.misses, find(analysis), analysis.tools)
+
+
+def usage(
+    by: Literal["day", "week", "month", "project", "model", "session"] = "day",
+    *,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    timezone: str | None = None,
+    sessions: StrPath | None = None,
+) -> Spend:
+    """Spend over history, with forks counted once. `rows` maps each key to its Totals."""
+    if by not in GROUPINGS:
+        raise LedgerError(f"`by` must be one of {', '.join(GROUPINGS)}")
+    first, last = (None if day is None else str(day) for day in (since, until))
+    return spend(read_history(_folder(sessions)), by, parse_period(first, last, timezone))
+
+
+def verify(bundle: StrPath, *, signed_by: StrPath | None = None) -> Report:
+    """Checks a bundle. `ok` is False, and `faults` says why, also for a file that cannot be read."""
+    return report_on(Path(bundle), None if signed_by is None else Path(signed_by))

@@ -1,0 +1,70 @@
+"""Sealing past runs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from pi_ledger.capture.settings import Audit
+from pi_ledger.cli.loading import check_output, load_named
+from pi_ledger.cli.options import json_option, session_argument, sessions_option
+from pi_ledger.cli.output import print_json, show
+from pi_ledger.errors import LedgerError
+from pi_ledger.evidence.past import seal_again_inline, seal_past_runs
+from pi_ledger.evidence.sealing import Sealed
+from pi_ledger.evidence.spool import SPOOL_PATTERN, seal_crashed
+from pi_ledger.sources.header import opening_of
+from pi_ledger.sources.load import journal_folder
+from pi_ledger.views.document import Line
+
+
+def _seal(name: str, run: int | None, output: Path | None, inline: bool, folder: Path | None) -> Iterator[Sealed]:
+    if name.endswith(".spool"):
+        yield seal_crashed(Path(name), output, inline)
+    elif name.endswith(".json") and os.path.isfile(name) and not opening_of(name):
+        if not inline:
+            raise LedgerError(f"{name} is no session. If it is a bundle, --inline writes it again with whole payloads.")
+        yield seal_again_inline(Path(name), output)
+    else:
+        session = load_named(name, folder, keep_text=True)
+        spools = sorted(journal_folder(session.id).glob(SPOOL_PATTERN)) if run is None else []
+        # A crashed run's spool has its captured requests, so it comes before anything that must be rebuilt.
+        yield from (
+            seal_crashed(spool, output, inline) for spool in spools[-1 if output and output.suffix == ".json" else 0 :]
+        )
+        if not spools:
+            yield from seal_past_runs(session, Audit().redactor_for_files(), run, output, inline)
+
+
+@click.command()
+@session_argument
+@click.option("--run", type=int, metavar="N", help="Only run N, counted from 1; -1 is the last.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="PATH",
+    help="A folder, or a .json file that takes all the runs.  [default: .proofline in the project]",
+)
+@click.option("--inline", is_flag=True, help="Write each payload whole. Far larger.")
+@sessions_option
+@json_option
+def bundle(name: str, run: int | None, output: Path | None, inline: bool, folder: Path | None, as_json: bool) -> None:
+    """Seal past runs, one bundle each. If a run crashed while it was being sealed, seal that one."""
+    check_output(output)
+    sealed = list(_seal(name, run, output, inline, folder))
+    if as_json:
+        print_json(
+            {
+                "bundles": [
+                    {"path": str(s.path), "digest": s.digest, "complete": s.complete, "rebuilt": s.rebuilt}
+                    for s in sealed
+                ]
+            }
+        )
+        return
+    for each in sealed:
+        click.echo(f"Sealed {each}")
+    if any(each.rebuilt for each in sealed):
+        show([Line("Requests were rebuilt from Pi's file, not captured, and the bundles say so.", "quiet")])
