@@ -14,7 +14,7 @@ from builders import Billed, text
 SOURCE = "".join(path.read_text() for path in sorted((ROOT / "src").rglob("*.py")))
 
 
-def session(folder, requests, seed=0):
+def session(folder, requests, seed=0, cwd="/work/app"):
     """About 8 KB a request, with a prompt every dozen and no compaction: the hardest shape for a profiler."""
     chance = random.Random(seed)
 
@@ -22,7 +22,7 @@ def session(folder, requests, seed=0):
         start = chance.randrange(len(SOURCE) // 2)
         return SOURCE[start : start + 40 + min(int(chance.expovariate(1 / mean)), 45_000)]
 
-    file = Billed(str(uuid.UUID(int=chance.getrandbits(128))), overhead=0)
+    file = Billed(str(uuid.UUID(int=chance.getrandbits(128))), overhead=0, cwd=cwd)
     file.system(["read", "bash", "edit", "write"], preamble=code(3000))
     for number in range(requests):
         path = f"src/module_{chance.randrange(60)}.py"

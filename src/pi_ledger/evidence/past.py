@@ -21,7 +21,7 @@ from pi_ledger.model.payload import Block, Field
 from pi_ledger.model.session import Context, Item, Request, Session
 from pi_ledger.sources.content import Entry, decode_entry
 from pi_ledger.sources.entries import entry_time
-from pi_ledger.sources.jsonl import loads_leniently, records
+from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently, records
 
 
 @dataclass(slots=True)
@@ -50,9 +50,9 @@ def _entries(session: Session) -> Iterator[tuple[Entry, Json]]:
         if not isinstance(value, dict):
             return value
         if value.keys() == {"bytes", "weight", "hash"}:
-            return texts.get(value["hash"], "[not captured]")
-        if value.get("type") == "toolCall" and "withheld" in value:
-            value = {**value, "arguments": loads_leniently(texts.get(value["withheld"]["hash"], "null").encode())}
+            return texts.get(str(value["hash"]), "[not captured]")
+        if value.get("type") == "toolCall":
+            value = {**value, "arguments": _arguments(revealed(value.get("withheld")))}
         return {key: revealed(each) for key, each in value.items() if key != "withheld"}
 
     def decode(line: bytes) -> tuple[Entry, Json] | None:
@@ -63,6 +63,13 @@ def _entries(session: Session) -> Iterator[tuple[Entry, Json]]:
 
     with open(session.file or session.journal or "", "rb") as stream:
         yield from (pair for _, pair in records(stream, decode, []) if pair)
+
+
+def _arguments(text: Any) -> Any:
+    try:
+        return loads_leniently(str(text).encode())
+    except DECODE_ERRORS:
+        return text
 
 
 def past_runs(session: Session) -> list[PastRun]:

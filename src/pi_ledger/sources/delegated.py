@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from pi_ledger.model.usage import Totals, Usage
 from pi_ledger.sources.entries import BilledMessage, Details, EntryDecoder, readable
-from pi_ledger.sources.jsonl import DECODE_ERRORS
+from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently
 
 AGENT_TOOLS = frozenset({"subagent", "sub_agent", "spawn_agent", "delegate", "cost_delegate"})
 
@@ -66,7 +66,7 @@ def _children(result: BilledMessage) -> list[ChildResult]:
     if not isinstance(result.details, Details) or not result.details.results:
         return []
     try:
-        listed = msgspec.json.decode(result.details.results, type=list[dict[str, Any]])
+        listed = msgspec.convert(loads_leniently(bytes(result.details.results)), list[dict[str, Any]])
         return [_decode_child.convert(child) for child in listed if "agent" in child or "usage" in child]
     except DECODE_ERRORS:
         return []  # some other tool's `results`

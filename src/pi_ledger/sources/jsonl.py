@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from io import BufferedReader
 from typing import Any, BinaryIO, TypeVar
 
@@ -31,6 +32,8 @@ def describe(path: object, problems: list[Problem], most: int = 10) -> list[str]
 
 def loads_leniently(data: bytes) -> Any:
     """JSON as JavaScript writes it: a lone surrogate, which UTF-8 cannot hold, becomes U+FFFD."""
+    with suppress(msgspec.DecodeError, ValueError):
+        return msgspec.json.decode(data)
     text = data.decode("utf-8-sig", "replace")
     if re.search(r"\\u[dD][89a-fA-F]", text):
         text = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(json.loads(text), ensure_ascii=False))

@@ -61,8 +61,11 @@ class PromptReader:
         removed = [tool.get("name") for tool in message.tools_removed]
         tools = {name: item for name, item in prompt.tools.items() if name not in removed}
         for tool in message.tools_added:
-            name, withheld = str(tool.get("name")), tool.get("withheld")
-            text = msgspec.convert(withheld, Withheld) if withheld else msgspec.json.encode(tool).decode()
+            name = str(tool.get("name"))
+            try:
+                text: Text = msgspec.convert(tool.get("withheld"), Withheld)
+            except msgspec.ValidationError:  # not a journal's stand-in, but the schema itself
+                text = msgspec.json.encode(tool).decode()
             tools[name] = self._schemas.setdefault(text, self.maker.item("schema", name, text))
         parts = [(name, text) for name, text in (*(("prompt", text) for text in content), *sections.items()) if text]
         head = list(tools.values())
