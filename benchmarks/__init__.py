@@ -1,1 +1,1 @@
-"""Targets, measured as ratios within one run: `python -m benchmarks --help`."""
+"""Targets, measured as ratios within one run: `python3 scripts/benchmark.py --help`."""

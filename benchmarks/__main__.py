@@ -11,7 +11,7 @@ from rig.toolchain import ROOT
 
 SUITES = ("history", "estimate", "recorder", "pages", "saver", "evidence", "everywhere", "long_run")
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Exits with 1 if a target is missed.")
+parser = argparse.ArgumentParser(prog="python3 scripts/benchmark.py", description="Exits with 1 if a target is missed.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all")
 parser.add_argument("--real", type=Path, metavar="DIR", help="real session files to use in place of generated ones")
 options = parser.parse_args()

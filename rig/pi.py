@@ -76,6 +76,12 @@ class Pi:
         path.parent.mkdir(exist_ok=True)
         path.write_text(source)
 
+    def allow_reload(self):
+        """Adds /again, since RPC mode has no /reload."""
+        self.extension(
+            "again", 'export default (pi) => { pi.registerCommand("again", { handler: (_, c) => c.reload() }); }'
+        )
+
     def start(self, *arguments, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen([required("pi"), *map(str, arguments)], cwd=self.project, env=self.env, **options)

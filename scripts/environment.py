@@ -27,5 +27,16 @@ def prepare(extras=""):
     os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 
 
+def prepare_for_development():
+    prepare("[dev,otlp,parquet]")
+    sys.path.insert(0, str(ROOT))
+    from rig.toolchain import MissingTool, ensure_all
+
+    try:
+        ensure_all()
+    except MissingTool as error:
+        sys.exit(str(error))
+
+
 def python(*arguments, cwd=None):
     return subprocess.run([BIN / "python", *arguments], cwd=cwd).returncode

@@ -2,14 +2,7 @@
 
 import sys
 
-from environment import ROOT, prepare, python
+from environment import ROOT, prepare_for_development, python
 
-prepare("[dev]")
-sys.path.insert(0, str(ROOT))
-from rig.toolchain import MissingTool, ensure_all  # noqa: E402
-
-try:
-    ensure_all()
-except MissingTool as error:
-    sys.exit(str(error))
+prepare_for_development()
 sys.exit(python("-m", "pytest", "-n", "auto", "--maxprocesses", "4", *sys.argv[1:], cwd=ROOT))

@@ -12,6 +12,7 @@ PEM = "\n".join([f"{DASHES}BEGIN RSA PRIVATE KEY{DASHES}", *BODY, "c2hvcnQgdGFpb
 # (text, the part that must go)
 SECRETS = [
     ("HOST=db\nDB_PASSWORD=correcthorse\nPORT=5432", "correcthorse"),
+    ("DB_PASSWORD=$uper(secret)1", "$uper(secret)1"),
     ("export STRIPE_SECRET_KEY='two words here'", "two words here"),
     ("postgres://app:s3cr3tpw@db.internal:5432/main", "s3cr3tpw"),
     ("redis://:p@ss0word9@cache/0", "p@ss0word9"),
@@ -41,6 +42,7 @@ HARMLESS = [
     "def login(user: str, password: str) -> Token:",
     "connect(password=password, token=self.token)",
     "API_KEY=$API_KEY PWD=/home/me",
+    'GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}; echo "Token:" && ls "."',
     "--- PASS: TestLogin (0.01s)",
     "http://localhost:8080/path@v2",
     "\n".join(hashlib.sha256(bytes([n])).hexdigest() for n in range(4)),

@@ -53,6 +53,11 @@ def test_the_users_own_names_and_patterns():
     assert own.text("a" * 50_000 + "!").endswith("a!")
 
 
+def test_a_long_line_of_near_misses_is_judged_piece_by_piece():
+    assert redactor.text("token=(" * 40_000) == "token=(" * 40_000  # minutes, if each were read to the end
+    assert redactor.text("API_TOKEN=" + "a1" * 5000) == f"API_TOKEN={MASK}"
+
+
 def test_only_safe_headers_pass():
     headers = {
         "Content-Type": "json",

@@ -5,7 +5,7 @@ import pytest
 
 from pi_ledger.engine.audit_commands import SUBCOMMANDS
 from pi_ledger.files import BRIDGE_SOURCE
-from rig.engines import journals, records, wait_until_quiet
+from rig.engines import journals, records, wait_until_quiet, written_files
 from rig.pi import wait_for
 from rig.provider import Reply, call
 
@@ -65,6 +65,16 @@ def test_switching_off_and_capturing_apply_from_the_next_request(pi, ledger):
     assert not (pi.agent / "llm-audit.json").exists()
 
 
+def test_off_stays_off_after_a_reload(pi):
+    pi.write("llm-audit.json", {"mode": "full", "capturePayload": True, "bundles": True})
+    pi.allow_reload()
+    with pi.rpc() as rpc:
+        for command in ("/llm-audit off", "/proofline off", "/again"):
+            rpc.command(command)
+        rpc.prompt("Not for the record")
+    assert [path.name for path in written_files(pi)] == ["hash.key"]
+
+
 def test_the_panel_saves_only_when_told(pi):
     settings = pi.agent / "llm-audit.json"
     pi.write("llm-audit.json", {"mode": "full", "maxFieldBytes": 4096, "retentionDays": -1})
@@ -103,7 +113,8 @@ def test_the_footprint_viewer_in_the_tui(pi, provider):
         footprint = wait_for(lambda: tui.tmux("show-buffer"))
         assert footprint.startswith("System Prompt") and "my-own-prompt" not in footprint
         tui.keys("Tab")
-        assert "my-own-prompt" in tui.expect("[Provider Request]")
+        tui.expect("[Provider Request]")
+        assert "my-own-prompt" in tui.expect("latest of 1 request")
         tui.keys("c")
         wait_for(lambda: tui.tmux("show-buffer").startswith("{"))
         assert json.loads(tui.tmux("show-buffer")) == provider.payloads[0]
@@ -131,11 +142,11 @@ def test_clean_keeps_totals_and_strangers_files(pi, ledger, tmp_path, days):
     (pi.agent / "ledger" / "link").symlink_to(outside)
     before = ledger.json("usage")["totals"]
     assert ledger.json("clean")["journals"] == 0
-    for path in journals(pi):
+    for path in (pi.agent / "ledger").glob("*/*"):
         os.utime(path, (0, 0))
     assert ledger.json("clean")["journals"] == (2 if days else 0)
     assert all(path.exists() for path in strangers)
     assert ledger.json("usage")["totals"] == before
     summaries = list((pi.agent / "ledger").glob("*/summary.jsonl"))
-    assert len(summaries) == bool(days)
+    assert len(summaries) == bool(days) != bool(list((pi.agent / "ledger").glob("*/trace.html")))
     assert all("private" not in path.read_text() and str(pi.project) not in path.read_text() for path in summaries)

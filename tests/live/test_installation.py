@@ -44,7 +44,13 @@ def test_pi_install_from_git_builds_an_environment_outside_the_clone(bare_pi, re
     # Pi takes only remote addresses, so git is told that this made-up one means the local repository.
     alias = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"url.{repository.as_uri()}.insteadOf"}
     address = "https://git.invalid/team/pi-ledger"
-    env = {**os.environ, **alias, "GIT_CONFIG_VALUE_0": address, "PI_CODING_AGENT_DIR": str(bare_pi.agent)}
+    env = {
+        **os.environ,
+        **alias,
+        "PI_OFFLINE": "1",
+        "GIT_CONFIG_VALUE_0": address,
+        "PI_CODING_AGENT_DIR": str(bare_pi.agent),
+    }
     done = subprocess.run([required("pi"), "install", address], env=env, cwd=bare_pi.project, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert len(list((bare_pi.agent / "ledger-state").glob("env-*/bin/python"))) == 1

@@ -90,6 +90,15 @@ def test_without_a_usable_cheap_model_pis_own_summary_runs(pi, provider, trouble
     assert max(sum(i.size for i in items_after(r.unslimmed)) for r in session.requests) / 4 < WINDOW
 
 
+def test_when_no_summary_can_be_made_nothing_stays_hidden(pi, provider):
+    pi = long_running(pi, provider)
+    script = in_order(reading(18))
+    provider.play(lambda payload: Reply("no", status=400) if is_summary_request(payload) else script(payload))
+    assert "the full history is sent again" in pi.run("Read on").stderr
+    last = load(pi.session_files[0]).requests[-1]
+    assert last.context is last.unslimmed
+
+
 def test_cost_compact_uses_the_model_that_the_user_named(pi, provider):
     pi = long_running(pi, provider, "safe", cheap={"chat": [{**HAIKU, "id": "tiny"}]})
     pi.env["PI_CONTEXT_COST_SUMMARIZER_MODEL"] = "chat/tiny"

@@ -170,14 +170,13 @@ def test_a_miss_names_the_block_that_changed_in_metrics_mode(pi, provider, ledge
     profile = ledger.json("profile", "last")
     assert [(miss["cause"], miss["firstChanged"]) for miss in profile["misses"]] == [("prompt change", "system[0]")]
     assert profile["sources"][-1]["cost"] < 0.1 * profile["totals"]["cost"]
-    assert "Changed at system[0]" in ledger("request", "last", 2, "--diff").stdout
+    shown = ledger("request", "last", 2, "--diff").stdout
+    assert "Changed at system[0]" in shown and "+ Two" in shown
 
 
 def test_resume_reload_fork_and_no_session(pi, provider, ledger):
     pi.write("llm-audit.json", FULL)
-    pi.extension(
-        "reloader", 'export default (pi) => { pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() }); }'
-    )
+    pi.allow_reload()
     pi.run("One")
     with pi.rpc("--continue") as rpc:
         rpc.prompt("Two")

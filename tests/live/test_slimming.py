@@ -88,7 +88,7 @@ def test_observe_changes_nothing_and_reports(pi, provider):
 
 def test_requests_extend_each_other_except_where_declared(slimmed, provider, ledger):
     pi = slimmed
-    pi.extension("again", 'export default (pi) => { pi.registerCommand("again", { handler: (_, c) => c.reload() }); }')
+    pi.allow_reload()
     with pi.rpc("--continue") as rpc:
         provider.play(reads(pi, 14, first=100))
         rpc.prompt("Resumed")

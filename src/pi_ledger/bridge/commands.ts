@@ -9,7 +9,7 @@ const TOOL_DEADLINE_MS = 10_000;
 const NO_ANSWER = "pi-ledger: the engine is not answering. Run `pi-ledger doctor`.";
 
 type Question = { kind: "select" | "confirm" | "input"; title: string; text?: string; options?: string[] };
-export type Outcome = { text?: string; failed?: boolean; ask?: Question; views?: View[] };
+export type Outcome = { text?: string; failed?: boolean; ask?: Question; view?: View };
 
 function ask(
   ctx: ExtensionContext,
@@ -104,7 +104,9 @@ export function addAuditCommands(bridge: Bridge): void {
   });
   addCommand(bridge, "system-context", "The system prompt, tools and latest request", [], async (args, ctx) => {
     const context = { ...(footprint ?? footprintOf(ctx)), overlay: ctx.mode === "tui" };
-    const outcome = await runCommand(bridge, ctx, "system-context", args, context);
-    if (outcome?.views) await openViewer(ctx, outcome.views, args.trim() === "request" ? 1 : 0);
+    const load = async (name: string, copy = false) =>
+      (await runCommand(bridge, ctx, "system-context", name, { ...context, copy }))?.view;
+    const first = await load(context.overlay ? "" : args);
+    if (first) await openViewer(ctx, first, load);
   });
 }

@@ -2,6 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { engineCommand } from "./python.ts";
 
 const MAX_QUEUED_BYTES = 32 << 20;
@@ -15,6 +16,8 @@ export type Push = {
   saver?: string;
   sealing?: boolean;
   news?: string;
+  choices?: object;
+  preparing?: boolean;
 };
 
 /** Calls back with each line that is JSON. A wrapper around the child may print others. */
@@ -42,7 +45,11 @@ export class Engine {
 
   constructor(onPush: (push: Push) => void, onEnd: (reason: string) => void) {
     const [program, ...args] = engineCommand();
-    this.child = spawn(program, args, { detached: true, windowsHide: true });
+    this.child = spawn(program, args, {
+      detached: true,
+      windowsHide: true,
+      env: { ...process.env, PI_CODING_AGENT_DIR: getAgentDir() },
+    });
     const { stdin, stdout, stderr } = this.child;
     let complaint = "";
     const end = (reason: string) => {

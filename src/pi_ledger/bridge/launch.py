@@ -52,10 +52,11 @@ def build(environment: Path) -> None:
 def interpreter() -> str | Path:
     environment = private_environment()
     if not (environment / PYTHON).exists():
-        for python in (ROOT / ".venv" / PYTHON, sys.executable):
-            if "--prepare" not in sys.argv and succeeds(python, "-c", PROBE):
-                return python
-        print('{"notice": "pi-ledger: setting up its Python environment, once."}', flush=True)
+        if "--prepare" not in sys.argv and (ROOT / ".venv" / PYTHON).exists():
+            return ROOT / ".venv" / PYTHON
+        if "--prepare" not in sys.argv and succeeds(sys.executable, "-c", PROBE):
+            return sys.executable
+        print('{"notice": "pi-ledger: setting up its Python environment, once.", "preparing": true}', flush=True)
         build(environment)
     return environment / PYTHON
 

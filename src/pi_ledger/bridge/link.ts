@@ -10,6 +10,7 @@ const PROTOCOL = 1;
 const MAX_STARTS = 3;
 const RESTART_AFTER_MS = 500;
 const STOP_DEADLINE_MS = 1000;
+const SETUP_DEADLINE_MS = 120_000; // once, when a checkout first builds its Python environment
 const SEAL_DEADLINE_MS = 15_000;
 
 export function show(ctx: ExtensionContext, text: string, level: "info" | "warning" | "error" = "info"): void {
@@ -36,6 +37,9 @@ function mayBeSealing(): boolean {
   }
 }
 
+/** By session id. On the process, since a reload makes new copies of these modules. */
+const choices: Record<string, object> = ((globalThis as Record<symbol, any>)[Symbol.for("pi-ledger:choices")] ??= {});
+
 export class Link {
   payloads = new PayloadDiff();
   handlerMs = 0;
@@ -48,6 +52,7 @@ export class Link {
   private lost = 0;
   private lossReason = "";
   private journal = "";
+  private preparing = false;
   private closed = false;
 
   constructor(
@@ -86,6 +91,7 @@ export class Link {
       envKeys: Object.keys(process.env).filter((name) => name !== LINEAGE),
       reason: this.starts > 1 ? "restart" : this.reason,
       ancestors: this.ancestors,
+      choices: choices[session.getSessionId()],
       bills: known.flatMap((e) =>
         e.type === "message" && e.message.role === "assistant" ? [e.message.usage ?? {}] : [],
       ),
@@ -103,8 +109,10 @@ export class Link {
   private onPush(push: Push): void {
     this.saverMode = push.saver ?? this.saverMode;
     this.sealing = push.sealing ?? this.sealing;
+    this.preparing = push.preparing ?? false;
     this.journal = push.journal ?? this.journal;
     this.whileOpen(() => {
+      if (push.choices) choices[this.ctx.sessionManager.getSessionId()] = push.choices;
       if (push.news) show(this.ctx, push.news);
       if (push.notice) show(this.ctx, push.notice, "warning");
       if (push.status !== undefined) this.ctx.ui.setStatus("llm-audit", push.status || undefined);
@@ -171,7 +179,11 @@ export class Link {
   }
 
   async close(reason: string): Promise<void> {
-    const deadline = this.sealing && !this.engine?.stalled ? SEAL_DEADLINE_MS : STOP_DEADLINE_MS;
+    const deadline = this.preparing
+      ? SETUP_DEADLINE_MS
+      : this.sealing && !this.engine?.stalled
+        ? SEAL_DEADLINE_MS
+        : STOP_DEADLINE_MS;
     const answer = await this.call({ t: "stop", reason, handlerMs: this.handlerMs }, deadline);
     if (answer === undefined) {
       if (this.engine?.alive)

@@ -25,6 +25,7 @@ export function save(bridge: Bridge): void {
   let refusedReply: string | undefined;
   let compactionRequested = false;
   let turnsUntilRetry = 0;
+  let summariesFail = false; // then nothing may be hidden from Pi's own limits
 
   // With no settings file the mode is observe, and Pi need never wait to be told so.
   const active = (link: Link) => (link.saverMode ? link.saverMode !== "observe" : configured);
@@ -79,7 +80,14 @@ export function save(bridge: Bridge): void {
     failed = false,
   ): Promise<Decision | undefined> {
     const hasRestore = pi.getActiveTools().includes(RESTORE_TOOL);
-    const question = { t: "boundary", point, failed, hasRestore, canRestore, ...situation(ctx, point === "prompt") };
+    const question = {
+      t: "boundary",
+      point,
+      failed,
+      hasRestore,
+      maySlim: canRestore && !summariesFail,
+      ...situation(ctx, point === "prompt"),
+    };
     const decision = await link.callUnlessStalled<Decision>(question, DEADLINE_MS);
     historyLimit = decision?.historyLimit ?? historyLimit;
     const plan = decision?.plan;
@@ -101,7 +109,10 @@ export function save(bridge: Bridge): void {
     follow(ctx);
   });
   bridge.on("session_tree", (_event, _link, ctx) => follow(ctx));
-  bridge.on("session_compact", () => void (view.hiddenTokens = 0));
+  bridge.on("session_compact", () => {
+    view.hiddenTokens = 0;
+    summariesFail = false;
+  });
 
   async function beforePrompt(link: Link, ctx: ExtensionContext): Promise<void> {
     const decision = await decide(link, ctx, "prompt");
@@ -124,8 +135,9 @@ export function save(bridge: Bridge): void {
       const order = outgrowing ? ownCut(ctx) : decision?.compaction;
       if (!order || turnsUntilRetry-- > 0) return undefined;
       const summary = (await cheapSummary(ctx, order, view, ctx.signal)) ?? (await ownSummary(ctx, order));
-      turnsUntilRetry = summary || ctx.signal?.aborted ? 0 : RETRY_COMPACTION_AFTER;
-      if (!summary) return turnsUntilRetry ? liftUncompacted(ctx) : undefined;
+      summariesFail = !summary && !ctx.signal?.aborted;
+      turnsUntilRetry = summariesFail ? RETRY_COMPACTION_AFTER : 0;
+      if (!summary) return summariesFail ? liftUncompacted(ctx) : undefined;
       if (order.index) offerRestore();
       view.hiddenTokens = 0;
       return { entries: [...event.entries, { type: "compaction", ...summary }] };

@@ -2,9 +2,15 @@
 import { copyToClipboard, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type KeyId, matchesKey, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 
-export type View = { title: string; note: string; text: string; copy: string };
+export type View = { note: string; text: string };
+type Load = (name: string, copy?: boolean) => Promise<View | undefined>;
 
-const KEYS = "Tab/←→ view · ↑↓/jk scroll · PgUp/PgDn · Home/End · c copy · Esc/q close";
+const TABS = [
+  { title: "System Footprint", name: "" },
+  { title: "Provider Request", name: "request" },
+];
+const LOADING = { note: "Loading…", text: "" };
+const KEYS = "Tab view · c copy · q close · ↑↓ jk PgUp PgDn Home End";
 const LONG_LINE = 2000; // wrapping at words is slow on lines as long as an image's
 
 function wrap(text: string, width: number): string[] {
@@ -16,25 +22,34 @@ function wrap(text: string, width: number): string[] {
   });
 }
 
-export function openViewer(ctx: ExtensionContext, views: View[], first: number): Promise<void> {
+export function openViewer(ctx: ExtensionContext, first: View, load: Load): Promise<void> {
   return ctx.ui.custom<void>(
     (tui, theme, _keybindings, done) => {
+      const views = [first, LOADING];
       const tops = views.map(() => 0);
       const wrapped = new Map<string, string[]>();
-      let active = first;
+      let active = 0;
       let page = 1;
       let flash = "";
 
       const copy = async () => {
-        flash = await copyToClipboard(views[active].copy).then(
-          () => "Copied",
-          () => "No clipboard",
-        );
+        flash = await load(TABS[active].name, true)
+          .then((view) => (view ? copyToClipboard(view.text) : Promise.reject()))
+          .then(
+            () => "Copied",
+            () => "No clipboard",
+          );
+        tui.requestRender();
+      };
+      const nextTab = async () => {
+        const tab = (active = (active + 1) % TABS.length);
+        if (views[tab] === LOADING) views[tab] = (await load(TABS[tab].name)) ?? LOADING;
+        wrapped.clear();
         tui.requestRender();
       };
       const actions: [KeyId[], () => unknown][] = [
         [["escape", "q"], () => done()],
-        [["tab", "left", "right"], () => (active = (active + 1) % views.length)],
+        [["tab", "left", "right"], nextTab],
         [["up", "k"], () => tops[active]--],
         [["down", "j"], () => tops[active]++],
         [["pageUp"], () => (tops[active] -= page)],
@@ -59,7 +74,7 @@ export function openViewer(ctx: ExtensionContext, views: View[], first: number):
           const note = wrap(views[active].note, inner).map((line) => theme.fg("dim", line));
           page = Math.max(tui.terminal.rows - 8 - note.length, 3);
           const top = (tops[active] = Math.max(0, Math.min(tops[active], lines.length - page)));
-          const tabs = views.map(({ title }, index) =>
+          const tabs = TABS.map(({ title }, index) =>
             index === active ? theme.bold(theme.fg("accent", `[${title}]`)) : theme.fg("muted", ` ${title} `),
           );
           const place = `${top + 1}–${Math.min(top + page, lines.length)} of ${lines.length}`;

@@ -5,21 +5,21 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from pi_ledger.files import write_private
 from pi_ledger.model.journal import CHILDREN_FOLDER, JOURNAL_NAME, SUMMARY_NAME
 
-DERIVED_FILES = ("trace.html", "report.html", "report.md", "session.export.json", "session.export.csv")
+_DERIVED = ("trace.html", "report.html", "report.md", "session.export.json", "session.export.csv", "pi-run-*.spool")
+_PAGE_MARK = " · pi-ledger</title>".encode()
 
 
 class _Line(msgspec.Struct, rename="camel"):
     record_type: str = ""
-    epoch: str = ""
-    session_id: str = ""
-    entry: msgspec.Raw = msgspec.Raw()
 
 
 @dataclass(slots=True)
@@ -33,9 +33,8 @@ def clean(logs: Path, days: float, has_pi_file: Callable[[str], bool], keep: Pat
     """`days` of 0 keeps everything. `keep` is the folder of a running session."""
     cleaned = Cleaned()
     for folder in _session_folders(logs) if days else ():
-        with suppress(FileNotFoundError):
-            if folder != keep and (folder / JOURNAL_NAME).lstat().st_mtime < time.time() - days * 86_400:
-                _purge(folder, has_pi_file, cleaned)
+        if folder != keep:
+            _purge(folder, time.time() - days * 86_400, has_pi_file, cleaned)
     return cleaned
 
 
@@ -53,49 +52,54 @@ def purge_with_children(folder: Path, has_pi_file: Callable[[str], bool]) -> Cle
     cleaned, children = Cleaned(), folder / CHILDREN_FOLDER
     if not folder.is_symlink():
         for each in (*([] if children.is_symlink() else _session_folders(children)), folder):
-            _purge(each, has_pi_file, cleaned)
+            _purge(each, inf, has_pi_file, cleaned)
     return cleaned
 
 
-def _purge(folder: Path, has_pi_file: Callable[[str], bool], cleaned: Cleaned) -> None:
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _start_of(path: Path) -> bytes:
+    with open(path, "rb") as stream:
+        return stream.read(1024)
+
+
+def _purge(folder: Path, before: float, has_pi_file: Callable[[str], bool], cleaned: Cleaned) -> None:
     journal, summary = folder / JOURNAL_NAME, folder / SUMMARY_NAME
-    if journal.is_symlink() or summary.is_symlink() or not journal.is_file():
-        return
-    opening, bills = _spend_in(journal)
-    if opening is None:
-        return
-    if bills and not has_pi_file(opening.session_id):
-        earlier = summary.read_bytes() if summary.is_file() else _content_free_opening(journal)
-        write_private(summary, earlier + b"".join(bills))
-        cleaned.summaries += 1
-    for path in (journal, *(folder / name for name in DERIVED_FILES)):
-        if path.is_file() and not path.is_symlink():
-            cleaned.bytes += path.stat().st_size
-            path.unlink()
-    cleaned.journals += 1
-    for empty in (folder / CHILDREN_FOLDER, folder):
+    opening = _opening(journal) if _is_plain_file(journal) else None
+    is_ours = opening or (_is_plain_file(summary) and _opening(summary))
+    derived = [path for pattern in _DERIVED for path in folder.glob(pattern) if _is_plain_file(path)]
+    doomed = [path for path in derived if path.stat().st_mtime < before and (is_ours or _PAGE_MARK in _start_of(path))]
+    if opening and journal.stat().st_mtime < before and not summary.is_symlink():
+        bills = [] if has_pi_file(str(opening.get("sessionId"))) else _bills(journal)
+        if bills:
+            first = msgspec.json.encode({key: value for key, value in opening.items() if key != "cwd"}) + b"\n"
+            write_private(summary, (summary.read_bytes() if summary.is_file() else first) + b"".join(bills))
+            cleaned.summaries += 1
+        doomed.append(journal)
+        cleaned.journals += 1
+    for path in doomed:
+        cleaned.bytes += path.stat().st_size
+        path.unlink()
+    for empty in (folder / CHILDREN_FOLDER, folder) if doomed else ():
         with suppress(OSError):
             os.rmdir(empty)
 
 
-def _content_free_opening(journal: Path) -> bytes:
-    with open(journal, "rb") as stream:
-        record = msgspec.json.decode(stream.readline())
-    return msgspec.json.encode({key: value for key, value in record.items() if key != "cwd"}) + b"\n"
+def _opening(journal: Path) -> dict[str, Any] | None:
+    """The first record, if the file is ours."""
+    with open(journal, "rb") as stream, suppress(msgspec.DecodeError, ValueError, RecursionError):
+        record = msgspec.json.decode(stream.readline(1 << 20), type=dict[str, Any])
+        return record if record.get("recordType") == "session_start" and "epoch" in record else None
+    return None
 
 
-def _spend_in(journal: Path) -> tuple[_Line | None, list[bytes]]:
-    """The opening record, if the file is ours, and the entries that hold usage. Entries never hold text."""
-    opening, bills = None, []
+def _bills(journal: Path) -> list[bytes]:
+    """The entries that hold usage. An entry record never holds text."""
+    bills = []
     with open(journal, "rb") as stream:
-        for data in stream:
-            try:
-                line = msgspec.json.decode(data, type=_Line)
-            except (msgspec.DecodeError, ValueError, RecursionError):
-                line = _Line()
-            if opening is None and not (line.record_type == "session_start" and line.epoch):
-                return None, []
-            opening = opening or line
-            if line.record_type == "entry" and (b'"usage"' in data or b'"details"' in data):
-                bills.append(data.rstrip() + b"\n")
-    return opening, bills
+        for data in (line for line in stream if b'"usage"' in line or b'"details"' in line):
+            with suppress(msgspec.DecodeError, ValueError, RecursionError):
+                bills += [data.rstrip() + b"\n"] * (msgspec.json.decode(data, type=_Line).record_type == "entry")
+    return bills

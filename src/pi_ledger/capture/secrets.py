@@ -41,11 +41,16 @@ _SEPARATOR = re.compile(rb"""(\\*["']?)([ \t]*(?::=|=>|[:=])[ \t]*|[ \t]+)""")
 _QUOTE = re.compile(rb"""\\*["'`]""")
 _BARE = re.compile(rb"""(?:[^\s"'`\\]|\\(?![nrt"\\]))+""")
 _REST_OF_LINE = re.compile(rb"""(?:[^\r\n"'\\]|\\(?![nr"]))+""")
-_NO_SECRET = re.compile(
-    rb"(?i)(?:\$\{?[a-z_]\w*\}?|\$\(.*|\{\{.*|<[^>]*>?|\[REDACTED\].*|\*+|\.\.\.|true|false|null|none|nil|undefined"
-    rb"|str|string|number|int|bool|boolean|bytes|any|unknown|required|optional|bearer|[=>|{\[(].*)[,;)]*"
+_QUERY_VALUE = re.compile(rb"""[^\s"'`\\&]+""")
+_JUDGED_BYTES = 120
+_PLACEHOLDER = re.compile(
+    rb"(?:\$[A-Z_][A-Z0-9_]*|\$[{(].*|\{\{.*|<[a-zA-Z_ -]*>?|\[REDACTED\].*|\*+|\.\.\.|%\w)[,;)]*"
 )
-_CODE = re.compile(rb"[A-Za-z_*&!][\w.]*[(\[<?].*|[A-Za-z_]+(?:\.\w+)+[,;)]*|[A-Za-z_]+[,;)]+")
+_KEYWORD = re.compile(
+    rb"(?i)(?:true|false|null|none|nil|undefined|str|string|number|int|bool|boolean|bytes|any|unknown|required"
+    rb"|optional|bearer|\$\w+|[=>|{\[(].*)[,;)]*"
+)
+_CODE = re.compile(rb"[A-Za-z_*&!][\w.]*[(\[<?].*|[A-Za-z_]+(?:\.\w+)+[,;)}]*|[A-Za-z_]+[,;)}]+")
 
 
 class SecretFinder:
@@ -83,34 +88,39 @@ class SecretFinder:
 
 def _value_after(data: bytes, name_end: int, name: str) -> Span | None:
     separator = _SEPARATOR.match(data, name_end)
-    if separator is None:
+    if separator is None or name in ("pwd", "PWD", "OLDPWD"):
         return None
     start, lowered = separator.end(), name.lower()
-    if lowered in ("pwd", "oldpwd") and name.isupper():
-        return None
     quote = _QUOTE.match(data, start)
     if quote:
         closing = re.compile(rb"(?<!\\)%s|\n" % re.escape(quote[0])).search(data, quote.end())
-        span = quote.end(), closing.start() if closing else len(data)
-        value = data[span[0] : span[1]]
-        return span if value.strip() and not _NO_SECRET.fullmatch(value) else None
+        value = data[quote.end() : closing.start() if closing else len(data)]
+        # A value that opens with a space is what follows a closing quote, as in `echo "Token:" && ls`.
+        is_secret = value[:1].strip() and not _PLACEHOLDER.fullmatch(value)
+        return (quote.end(), quote.end() + len(value)) if is_secret else None
     is_header = lowered.endswith(("authorization", "cookie")) and b":" in separator[2]
-    bare = (_REST_OF_LINE if is_header else _BARE).match(data, start)
-    if bare is None or _NO_SECRET.fullmatch(bare[0]) or (name.startswith("--") and bare[0].startswith(b"-")):
+    in_query = data[max(name_end - len(name) - 1, 0) : name_end - len(name)] in (b"?", b"&")
+    extent = _REST_OF_LINE if is_header else _QUERY_VALUE if in_query else _BARE
+    # Judged by its start alone: reading each value to its end would take quadratic time on a long line.
+    opening = extent.match(data, start, start + _JUDGED_BYTES)
+    if opening is None or not _is_secret(name, separator[2], opening[0], in_query):
         return None
-    if lowered == "pass" and b":" in separator[2]:  # a test runner's verdict
-        return None
-    value = bare[0]
-    if separator[2] == b"=" and name.isupper():  # a line of an environment file: any value is the secret
-        return bare.span()
-    if data[max(name_end - len(name) - 1, 0) : name_end - len(name)] in (b"?", b"&"):
-        value = value.partition(b"&")[0]
-    elif _CODE.fullmatch(value):
-        return None
-    is_word = value.replace(b"_", b"").isalpha() and len(value) < 16 and not name.startswith("--")
-    if is_word and not ("pass" in lowered or name.isupper() or lowered.startswith("x-")):
-        return None
-    return start, start + len(value)
+    return (extent.match(data, start) or opening).span()
+
+
+def _is_secret(name: str, separator: bytes, value: bytes, in_query: bool) -> bool:
+    """For a value without quotes, which in source code is more often a variable or a type."""
+    lowered, is_flag = name.lower(), name.startswith("--")
+    if _PLACEHOLDER.fullmatch(value) or (is_flag and value.startswith(b"-")):
+        return False
+    if separator == b"=" and name.isupper():  # a line of an environment file: any value is the secret
+        return not value.startswith(b"=")
+    if _KEYWORD.fullmatch(value) or (lowered == "pass" and b":" in separator):  # the last is a test's verdict
+        return False
+    if not in_query and _CODE.fullmatch(value):
+        return False
+    is_word = value.replace(b"_", b"").isalpha() and len(value) < 16
+    return not is_word or is_flag or in_query or "pass" in lowered or name.isupper() or lowered.startswith("x-")
 
 
 def _shaped(data: bytes) -> Iterator[Span]:
@@ -129,7 +139,7 @@ def _logins(data: bytes) -> Iterator[Span]:
         text, in_url = match[0], match[0].startswith(b"://")
         login = 3 if in_url else text.rindex(b" ")
         start, end = text.index(b":", login) + 1, text.rfind(b"@") if in_url else len(text)
-        if start < end and not _NO_SECRET.fullmatch(text[start:end]):
+        if start < end and not _PLACEHOLDER.fullmatch(text[start:end]):
             yield match.start() + start, match.start() + end
 
 

@@ -1,8 +1,10 @@
 """llm-audit.json: what is recorded."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert, to_builtins
 
 from pi_ledger.capture.redact import Redactor, compile_pattern
 from pi_ledger.errors import LedgerError
@@ -46,8 +48,9 @@ class AuditSettings(Struct, rename="camel"):
 class Audit:
     """The settings in force, and what was wrong with the file."""
 
-    def __init__(self) -> None:
+    def __init__(self, overrides: Mapping[str, object] = MappingProxyType({})) -> None:
         self.settings, faults = read_checked(AuditSettings, audit_settings_file())
+        self.override(overrides)
         for pattern in list(self.settings.redact_patterns):
             try:
                 compile_pattern(pattern)
@@ -61,6 +64,9 @@ class Audit:
         if self.unsafe and (self.settings.capture_payload or self.settings.bundles):
             self.settings.capture_payload = self.settings.bundles = False
             self.notices.append("No content is kept until that is fixed.")
+
+    def override(self, changes: Mapping[str, object]) -> None:
+        self.settings = convert({**to_builtins(self.settings), **changes}, AuditSettings)
 
     def redactor(self) -> Redactor:
         return Redactor(self.settings.redact_field_names, self.settings.redact_patterns)

@@ -16,7 +16,7 @@ from pi_ledger.views.document import Document, Heading, Line
 from pi_ledger.views.history import recent_days, sessions_table, short_ids, spend_table
 from pi_ledger.views.listing import listed
 from pi_ledger.views.profile import bill, findings_part, kinds_table, profile_document, profile_json
-from pi_ledger.views.savings import savings_part, what_ifs
+from pi_ledger.views.savings import savings_json, savings_part, what_ifs
 
 _ROWS = 5
 _MAX_LOOKED_INTO_BYTES = 32 << 20  # keeps the overview quick; `profile` takes any size
@@ -41,9 +41,12 @@ def _history(history: History, as_json: bool) -> None:
     redactor = Audit().redactor()
     costs = {path: sum(bucket[7] for bucket in summary.buckets) for path, summary in history.sessions.items()}
     dearest = listed(history, sorted(costs, key=lambda path: (-costs[path], path))[:_ROWS], redactor)
+    examined = [row for row in dearest if Path(row.path).stat().st_size <= _MAX_LOOKED_INTO_BYTES][:1]
+    analyses = [Analysis(mask_secrets(load(Path(row.path), keep_text=False), redactor)) for row in examined]
     if as_json:
-        groups = {"models": models.as_json()["rows"], "projects": projects.as_json()["rows"]}
-        print_json({"demo": False, **days.as_json(), **groups, "dearest": dearest})
+        groups = {"models": models.as_json()["rows"], "projects": projects.as_json()["rows"], "dearest": dearest}
+        savings = {result.mode: savings_json(result) for analysis in analyses for result in what_ifs(analysis)}
+        print_json({"demo": False, **days.as_json(), **groups, "whatif": savings})
         return
     ids = short_ids([summary.id for summary in history.sessions.values()])
     document: Document = [
@@ -57,8 +60,7 @@ def _history(history: History, as_json: bool) -> None:
         Heading("Dearest sessions"),
         sessions_table(dearest, ids),
     ]
-    for row in [row for row in dearest if Path(row.path).stat().st_size <= _MAX_LOOKED_INTO_BYTES][:1]:
-        analysis = Analysis(mask_secrets(load(Path(row.path), keep_text=False), redactor))
+    for row, analysis in zip(examined, analyses, strict=True):
         document += [
             Heading(f"Inside {ids[row.id]}, {dollars(analysis.totals.cost)}"),
             kinds_table(analysis),

@@ -62,10 +62,9 @@ def for_the_model(live: Live, command: Command) -> Outcome:
 
 def _switch(enabled: bool | None) -> Handler:
     def switch(live: Live, command: Command) -> Outcome:
-        settings = live.audit.settings
-        settings.enabled = not settings.enabled if enabled is None else enabled
-        live.settings_changed(command.time)
-        return Outcome(f"llm-audit is {'on' if settings.enabled else 'off'} for this session.")
+        wanted = not live.audit.settings.enabled if enabled is None else enabled
+        live.change_settings(command.time, enabled=wanted)
+        return Outcome(f"llm-audit is {'on' if wanted else 'off'} for this session.")
 
     return switch
 

@@ -9,36 +9,35 @@ from pi_ledger.views.document import printable
 from pi_ledger.views.structure import outline
 
 
-def _footprint(command: Command) -> View:
+def _pretty(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _footprint(command: Command, as_copy: bool) -> View:
     prompt, tools = command.context.get("systemPrompt", ""), command.context.get("tools", [])
-    head = f"System Prompt\n\n{prompt}\n\nTools\n\n"
-    note = "Taken at the start of the run, before any provider's conversion."
-    return View("System Footprint", note, head + "\n".join(map(outline, tools)), head + _pretty(tools))
+    text = f"System Prompt\n\n{prompt}\n\nTools\n\n" + (_pretty(tools) if as_copy else "\n".join(map(outline, tools)))
+    return View("Taken at the start of the run, before any provider's conversion.", text)
 
 
-def _request(live: Live) -> View:
+def _request(live: Live, as_copy: bool) -> View:
     latest = live.exchanges.latest
     if latest is None:
-        return View("Provider Request", "", "No provider request has been seen since this session was opened.", "")
-    payload = live.payloads.payload(latest.shape)
+        return View("No provider request has been seen since this session was opened.", "")
     note = (
         f"{latest.provider}/{latest.model} · {size(latest.sizes.payload_bytes)} · latest of "
         f"{plural(live.run_requests, 'request')} in this run. "
         "Line breaks are expanded; c copies the JSON. This is Pi's payload, not the bytes on the wire."
     )
-    return View("Provider Request", note, outline(payload), _pretty(payload))
-
-
-def _pretty(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+    return View(note, (_pretty if as_copy else outline)(live.payloads.payload(latest.shape)))
 
 
 def run(live: Live, command: Command) -> Outcome:
-    views = [_footprint(command), _request(live)]
-    for view in views:
-        view.text, view.note = printable(view.text).expandtabs(4), printable(view.note)
+    """One view, or what is copied from it. The overlay asks for each only when the user gets there."""
+    as_copy, of_request = bool(command.context.get("copy")), command.args.strip().lower() == "request"
+    view = _request(live, as_copy) if of_request else _footprint(command, as_copy)
+    if not as_copy:
+        view = View(printable(view.note), printable(view.text).replace("\t", "    "))
     if command.context.get("overlay"):
-        return Outcome(views=views)
-    view = views[command.args.strip().lower() == "request"]
-    hint = "\n\n`/system-context request` shows the latest provider request." * (view is views[0])
-    return Outcome(f"{view.title}\n{view.note}\n\n{view.text}{hint}")
+        return Outcome(view=view)
+    hint = "\n\n`/system-context request` shows the latest provider request." * (not of_request)
+    return Outcome(f"{view.note}\n\n{view.text}{hint}")

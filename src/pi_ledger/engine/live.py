@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Live:
     def __init__(self, start: protocol.Start, push: Callable[[dict[str, object]], None]) -> None:
         self.start, self.push = start, push
-        self.audit = Audit()
+        self.audit = Audit(start.choices.audit)
         self.digest = keyed_digest()
         self.payloads = Payloads(self.digest)
         self.exchanges = Exchanges()
@@ -84,14 +84,18 @@ class Live:
 
     def _new_recorder(self) -> Recorder:
         recorder = Recorder(self.start, self.home, self.audit, self.digest, self.notify)
-        self.push({"journal": str(recorder.journal.path) if self.audit.settings.enabled else ""})
+        self.push({"journal": str(recorder.journal.path)})
         return recorder
 
     def restart_journal(self, time: float, reason: str) -> None:
         self.recorder.finish(protocol.Stop(at=round(time * 1000), reason=reason), self.totals)
         self.recorder = self._new_recorder()
 
-    def settings_changed(self, time: float) -> None:
+    def change_settings(self, time: float, **changes: object) -> None:
+        """For this session, by the names that the settings file uses."""
+        self.audit.override(changes)
+        self.start.choices.audit |= changes
+        self.push({"choices": self.start.choices})
         if self.recorder.journal.path.parent != self.home:
             self.restart_journal(time, "moved")
         self.recorder.configure()

@@ -22,6 +22,13 @@ class Message(Struct, tag_field="t", tag=str.lower, rename="camel", kw_only=True
         return self.at / 1000
 
 
+class Choices(Struct):
+    """What the user chose for this session alone. The bridge hands it to the next engine after a reload or a crash."""
+
+    audit: dict[str, Any] = {}
+    sealing: bool | None = None
+
+
 class Start(Message):
     protocol: int
     session_id: str
@@ -35,6 +42,7 @@ class Start(Message):
     earlier: list[Raw] = []  # its entries, where no file holds them
     argv: list[str] = []
     env_keys: list[str] = []
+    choices: Choices = field(default_factory=Choices)
 
 
 class Entries(Message):
@@ -134,7 +142,7 @@ class Boundary(Message):
     leaf: str | None = None
     failed: bool = False
     has_restore: bool = False
-    can_restore: bool = True
+    may_slim: bool = True
     available: list[ModelFacts] = []
 
 
@@ -179,10 +187,8 @@ class Question(Struct, omit_defaults=True):
 
 
 class View(Struct):
-    title: str
     note: str
     text: str
-    copy: str
 
 
 class Outcome(Struct, omit_defaults=True):
@@ -191,7 +197,7 @@ class Outcome(Struct, omit_defaults=True):
     text: str = ""
     failed: bool = False
     ask: Question | None = None
-    views: list[View] = []
+    view: View | None = None
     restored: str | None = None  # to be added to the context
     compact: bool = False
 

@@ -124,7 +124,7 @@ class Saver:
                 f"{terms.model} refused a slimmed request. Slimming is lifted, and stays off for this model."
             )
             return decision
-        if (boundary.point != "end" and boundary.can_restore) or not active:
+        if (boundary.point != "end" and boundary.may_slim) or not active:
             decision.plan = self._plan(boundary, terms, view)
         if decision.plan:
             view = view.apply(decision.plan, lambda text: self.builder.maker.item("stub", "stub", text))

@@ -26,7 +26,8 @@ class Sealer:
         self.folder = bundle_folder(Path(live.start.cwd))
         self.sealed: list[Sealed] = []
         self._run: tuple[Steps, Spool] | None = None
-        self.switch((live.audit.settings.bundles or bool(os.environ.get(FOLDER_VARIABLE))) and not live.audit.unsafe)
+        chosen, configured = live.start.choices.sealing, live.audit.settings.bundles or os.environ.get(FOLDER_VARIABLE)
+        self.switch(bool(configured if chosen is None else chosen) and not live.audit.unsafe)
 
     def switch(self, on: bool) -> None:
         self.on = on
@@ -108,6 +109,8 @@ def command(live: "Live", message: protocol.Command) -> protocol.Outcome:
         live.audit.redactor_for_files()  # refuses while the masking rules have a fault
     if word in ("on", "off"):
         sealer.switch(word == "on")
+        live.start.choices.sealing = sealer.on
+        live.push({"choices": live.start.choices})
     state = (
         "on: prompts, code and tool output go, redacted, to"
         if sealer.on

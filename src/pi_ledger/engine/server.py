@@ -13,6 +13,7 @@ from pi_ledger.engine.live import Live
 from pi_ledger.engine.protocol import Dialog, Outcome
 from pi_ledger.errors import LedgerError
 from pi_ledger.sources.jsonl import DECODE_ERRORS, loads_leniently, numbered_lines
+from pi_ledger.views.document import printable
 
 _decode = msgspec.json.Decoder(protocol.Incoming).decode
 
@@ -42,7 +43,7 @@ class Server:
         try:
             result = self._handle(message)
         except (LedgerError, OSError) as error:
-            result = Outcome(str(error), failed=True)
+            result = Outcome(printable(str(error)), failed=True)
             if message.id is None:
                 self._send({"notice": f"pi-ledger: {error}"})
         except Exception as error:

@@ -35,8 +35,7 @@ def _values(settings: AuditSettings) -> dict[str, Any]:
 
 
 def _apply(live: Live, command: Command, **changes: Any) -> None:
-    live.audit.settings = msgspec.convert({**_values(live.audit.settings), **changes}, AuditSettings)
-    live.settings_changed(command.time)
+    live.change_settings(command.time, **changes)
     live.show_status()
 
 

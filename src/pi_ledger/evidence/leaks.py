@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import re2
@@ -24,6 +24,7 @@ _SHAPES = (
     "-----BEGIN [A-Z ]*PRIVATE KEY-----",
 )
 _FLAGGED_TEXT = re2.compile("|".join(_SHAPES).encode())
+_REMEMBERED = 4096
 
 
 @cache
@@ -74,11 +75,12 @@ class BundleRedactor:
     def __init__(self, redactor: Redactor, session_id: str = "") -> None:
         self._redactor = redactor
         self._session_id = session_id if len(session_id) >= 8 else ""
+        self.text = lru_cache(_REMEMBERED)(self._text)  # a result comes again in the next request
 
     def value(self, value: Any) -> Any:
         return _without_flagged_names(self._redactor.value(value, self.text))
 
-    def text(self, text: str) -> str:
+    def _text(self, text: str) -> str:
         if self._session_id:  # it differs between runs that are otherwise the same
             text = text.replace(self._session_id, "[session id]")
         data = self._redactor.text(text).encode(errors="replace")

@@ -57,8 +57,9 @@ def _entries(session: Session) -> Iterator[tuple[Entry, Json]]:
 
     def decode(line: bytes) -> tuple[Entry, Json] | None:
         raw = loads_leniently(line)
-        if session.file is None:
-            raw = revealed(raw.get("entry")) if isinstance(raw, dict) else None
+        if session.file:
+            return decode_entry(line), raw
+        raw = revealed(raw.get("entry")) if isinstance(raw, dict) else None
         return (decode_entry.convert(raw), raw) if isinstance(raw, dict) else None
 
     with open(session.file or session.journal or "", "rb") as stream:
@@ -114,8 +115,7 @@ class _Rebuilder:
         return Asked(shape, self.value, request.started, request.wire.statuses if request.wire else [], rebuilt=True)
 
 
-def header_and_steps(session: Session, run: PastRun, redactor: Redactor) -> tuple[Json, list[Json]]:
-    cleaner = BundleRedactor(redactor, session.id)
+def header_and_steps(session: Session, run: PastRun, cleaner: BundleRedactor) -> tuple[Json, list[Json]]:
     steps, rebuilder, placed, time = Steps(cleaner), _Rebuilder(), list[Placed](), session.started
     for entry, raw, request in run.entries:
         time, asked = entry_time(entry, time), None
@@ -143,8 +143,9 @@ def seal_past_runs(
     folder = output or bundle_folder(Path(session.cwd) if session.cwd and os.path.isdir(session.cwd) else Path.cwd())
     if single:
         runs = [PastRun([entry for run in runs for entry in run.entries])]
+    cleaner = BundleRedactor(redactor, session.id)
     for run in runs:
-        header, steps = header_and_steps(session, run, redactor)
+        header, steps = header_and_steps(session, run, cleaner)
         yield seal(
             header, steps, single or _unsigned(folder / file_name(header, "-inline" * inline)), run.complete, inline
         )

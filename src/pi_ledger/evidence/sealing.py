@@ -114,7 +114,8 @@ def _finished(steps: list[Json], inline: bool) -> Iterator[Json]:
 def seal(header: Json, steps: list[Json], path: Path, complete: bool, inline: bool = False) -> Sealed:
     """Two passes, since the digest takes the redactions before the steps. An inline payload is held only in turn."""
     header, fingerprints, redactions = exact(header), [], masked_places(header)
-    for index, step in enumerate(_finished(steps, inline)):
+    held = None if inline else list(_finished(steps, inline))
+    for index, step in enumerate(held or _finished(steps, inline)):
         fingerprints.append(step_fingerprint(step))
         redactions += [f"/steps/{index}{pointer}" for pointer in masked_places(step)]
     rebuilt = any(metadata_of(step).get("request") == "rebuilt" for step in steps)
@@ -131,7 +132,7 @@ def seal(header: Json, steps: list[Json], path: Path, complete: bool, inline: bo
     digest = hashlib.sha256(before)
     with replacing(path) as file:
         written = file.write(canonical(header)[:-1] + b',"steps":[')
-        for index, step in enumerate(_finished(steps, inline)):
+        for index, step in enumerate(held or _finished(steps, inline)):
             stable = canonical(without(step, VOLATILE_STEP_FIELDS))
             digest.update(b"," * bool(index) + stable)
             times = canonical({name: step[name] for name in VOLATILE_STEP_FIELDS})

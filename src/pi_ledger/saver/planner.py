@@ -61,11 +61,13 @@ def make_plan(situation: Situation) -> Plan | None:
     if situation.terms.model in view.rejected_by:
         return Plan(PLAN_VERSION, "this model refuses slimmed requests", lift=True) if view.in_force else None
     start = view.frontier if view.mode == mode and not situation.shake else None
-    items = items_after(view.sent, start)
+    protected, previews = limits(mode, situation.terms.window).protected, _previews(situation)
+    unslimmed = situation.account.tokens(view.sent) - situation.account.tokens(start)
+    items = items_after(view.sent, start) if unslimmed > protected else []
     turns = _turns(items, situation.size)
     ends = list(accumulate(sum(tokens for _, tokens in turn) for turn in turns))
-    ages = _ages(ends, limits(mode, situation.terms.window).protected)
-    stale, previews = turns[: len(ages)], _previews(items, situation)
+    ages = _ages(ends, protected)
+    stale = turns[: len(ages)]
     batch = _gather(stale, ages, aggressive=mode == "aggressive")
     lost = situation.prefix_lost or bool(previews and not situation.has_restore_tool)
     reason = "requested" * bool(situation.shake)
@@ -184,13 +186,12 @@ def _is_superseded(call: ToolCall, newest_reads: dict[str, ToolCall]) -> bool:
     return bool(newest and newest.item and call.item and newest.item.position > call.item.position)
 
 
-def _previews(items: list[Item], situation: Situation) -> dict[str, str]:
+def _previews(situation: Situation) -> dict[str, str]:
     """For results that the model has not seen yet, which cost no rewrite."""
     settings, found = situation.settings, {}
-    for item in reversed(items):
-        call = item.call
-        if call is None or item.kind == "call":
-            break
+    link = situation.view.sent
+    while link and (call := link.item.call) and link.item.kind != "call":
+        item, link = link.item, link.before
         # No report has sized it yet. The replay, which has one, must not know better than a live Pi.
         tokens = sum(max(each.weight, each.size / 4) for each in call.results)
         large = tokens > max(settings.initial_result_token_threshold, settings.preview_token_limit)

@@ -90,7 +90,7 @@ class Children:
         named = [s for s in linked if s.id not in taken and s.mark != parent.mark]
         both = [s for s in during if s in named]
         if claim.bill < 0:
-            return (both or named)[:1]
+            return (both or during or named)[:1]
         for group in (*([child] for child in (*named, *during)), both, named, during):
             if group and tuple(map(sum, zip(*(child.tokens for child in group), strict=True))) == claim.tokens:
                 return group if any(claim.tokens) else []

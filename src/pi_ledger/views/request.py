@@ -110,8 +110,12 @@ def changed_parts(session: Session, request: Request, payloads: bool = True) -> 
     old_head, old_context = (previous.head, previous.context) if previous else ((), None)
     start = common_start(old_context, request.context)
     rebuilt = (
-        _change("system prompt and tools", old_head, request.head),
-        _change(f"conversation[{length(start)}]", items_after(old_context, start), items_after(request.context, start)),
+        _change("the prompt and tools in Pi's file", old_head, request.head),
+        _change(
+            f"item {length(start) + 1} in Pi's file",
+            items_after(old_context, start),
+            items_after(request.context, start),
+        ),
     )
     return [change for change in rebuilt if change.removed or change.added]
 
@@ -138,7 +142,10 @@ def changes(session: Session, request: Request) -> list[Change[Piece]]:
         captured = part.hash in session.captured.blocks
         return Piece(*label_and_size(part), outline(session.captured.value(part)) if captured else None)
 
-    return [Change(c.place, [*map(piece, c.removed)], [*map(piece, c.added)]) for c in changed_parts(session, request)]
+    found = changed_parts(session, request)
+    if request.wire and not request.wire.stored:  # the journal knows where it changed; Pi's file has the words
+        found += [c for c in changed_parts(session, request, payloads=False) if c not in found and session.file]
+    return [Change(c.place, [*map(piece, c.removed)], [*map(piece, c.added)]) for c in found]
 
 
 def request_document(analysis: Analysis, number: int, as_diff: bool) -> Document:

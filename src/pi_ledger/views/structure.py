@@ -7,26 +7,28 @@ from typing import Any
 
 from pi_ledger.views.document import Line
 
+_scalar = json.JSONEncoder(ensure_ascii=False).encode
 _MAX_DIFF_LINES = 60
 _MAX_COMPARED_LINES = 4000
 
 
 def outline(value: Any) -> str:
-    return "\n".join(_lines("", value, ""))
+    lines: list[str] = []
+    _add_lines(lines, "", value, "")
+    return "\n".join(lines)
 
 
-def _lines(label: str, value: Any, indent: str) -> Iterator[str]:
+def _add_lines(lines: list[str], label: str, value: Any, indent: str) -> None:
     if isinstance(value, dict | list) and value:
         opening, closing = "{}" if isinstance(value, dict) else "[]"
-        yield f"{indent}{label}{opening}"
+        lines.append(f"{indent}{label}{opening}")
         for key, each in value.items() if isinstance(value, dict) else ((None, each) for each in value):
-            yield from _lines("" if key is None else f"{key}: ", each, indent + "  ")
-        yield indent + closing
+            _add_lines(lines, "" if key is None else f"{key}: ", each, indent + "  ")
+        lines.append(indent + closing)
     elif isinstance(value, str) and "\n" in value:
-        yield f"{indent}{label}|"
-        yield from (f"{indent}  │ {line}" for line in value.split("\n"))
+        lines.append(f"{indent}{label}|" + f"\n{value}".replace("\n", f"\n{indent}  │ "))
     else:
-        yield f"{indent}{label}{json.dumps(value, ensure_ascii=False)}"
+        lines.append(f"{indent}{label}{_scalar(value)}")
 
 
 def diff_lines(old: str, new: str, most: int = _MAX_DIFF_LINES) -> Iterator[Line]:

@@ -95,7 +95,7 @@ class Details:
         usage, wire, miss = request.usage, request.wire, self.misses.get(request.number)
         first = wire.timing.first_stream_ms if wire else None
         badges = {
-            "latency": duration(request.ended - request.started),
+            "latency": duration(request.ended - request.started) if request.ended > request.started else None,
             "first token": None if first is None else duration(first / 1000),
             "tokens": f"{count(usage.prompt)} → {count(usage.output)}",
             "cached": count(usage.cache_read),

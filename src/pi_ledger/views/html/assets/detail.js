@@ -1,6 +1,7 @@
 /* The right-hand pane. */
 const ICONS = { session: "Σ", interaction: "❯", turn: "↻", generation: "◆", tool: "λ", agent: "◎", event: "§" };
 const STATUS_ICONS = { error: "✕", aborted: "■" };
+const CONVERSATIONS = ["conversation", "messages", "input", "contents"]; // the field of a request that starts open
 const TEXT_PAGE = 20_000;
 const MAX_COMPARED = 250_000; // pairs of lines
 
@@ -59,7 +60,7 @@ function argumentsView({ tool, arguments: stored }) {
 }
 
 function sectionBody(section) {
-  if (section.tree) return jsonTree(Object.entries(section.tree), 1);
+  if (section.tree) return jsonTree(Object.entries(section.tree), (key) => Number(CONVERSATIONS.includes(key)));
   if (section.tool) return argumentsView(section);
   if (section.link) return withProps(el("a", "", "Open child trace"), { href: section.link });
   if (section.changes) {

@@ -1,5 +1,5 @@
 /* A foldable tree with line numbers. A branch is built when it opens, so a long conversation costs nothing to show. */
-const FIRST_PAGE = 12;
+const FIRST_PAGE = 8;
 const PAGE = 200;
 const OPENED_BY_A_CLICK = 4; // levels: enough to reach the text of a message
 const INLINE_LENGTH = 90;
@@ -84,7 +84,11 @@ function branch(key, stored, depth, openDepth) {
   return el("div", "", head, body);
 }
 
-/** Levels less deep than `openDepth` start open. */
+/** Levels less deep than `openDepth`, a number or a function of the key, start open. */
 function jsonTree(pairs, openDepth) {
-  return el("div", "json mono", ...pairs.map(([key, value]) => branch(key, value, 0, openDepth)));
+  return el(
+    "div",
+    "json mono",
+    ...pairs.map(([key, value]) => branch(key, value, 0, openDepth.call ? openDepth(key) : openDepth)),
+  );
 }

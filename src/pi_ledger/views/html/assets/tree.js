@@ -40,7 +40,7 @@ function rowOf(node, place) {
     el("span", "label clip", node.label),
     tagOf(node),
     el("span", "figure n", node.cost),
-    el("span", "figure n wide", node.kind === "event" ? "" : duration(node.end - node.start)),
+    el("span", "figure n wide", node.end === node.start ? "" : duration(node.end - node.start)),
     el("span", "lane", bar),
   );
   row.style.cssText = `top:${place * ROW_HEIGHT}px;padding-left:${4 + node.depth * 13}px`;
@@ -151,3 +151,4 @@ window.onhashchange = () => select(nodes.find((node) => `#${node.id}` === locati
 
 for (const node of interactions) node.folded = nodes.length > UNFOLDED_UP_TO && interactions.length > 1;
 window.onhashchange();
+tree.scrollTop += tree.scrollTop && tree.clientHeight / 2; // a linked node opens in the middle
