@@ -57,12 +57,16 @@ class Step:
     predicted: float | None = None  # growth expected before the report was seen, where the request only grew
 
 
+def _only_adds(before: tuple[Item, ...], after: tuple[Item, ...]) -> bool:
+    return before is after or bool(before and set(before) <= set(after))
+
+
 class Sizing:
     """Feed it requests in order. Growth between two requests is the size of what was added between them."""
 
     def __init__(self) -> None:
         self.tokens: dict[Item, float] = {}  # as carried in requests
-        self.written: dict[Item, float] = {}  # as billed when the model wrote them
+        self.written: dict[Item, float] = {}  # before any request carries them, as billed when written
         self.steps: list[Step] = []
         self._calibrations: dict[str, Calibration] = defaultdict(Calibration)
         self.calibration = Calibration()
@@ -111,8 +115,9 @@ class Sizing:
         step = Step(request, previous, (), length(start), added)
         if previous is None:
             self._fit_first(request, new)
-        elif start is previous.context and request.head == previous.head and request.model == previous.model:
+        elif start is previous.context and request.model == previous.model and _only_adds(previous.head, request.head):
             self._fit_growth(step, new, request.usage.prompt - previous.usage.prompt)
+            self._size_previewed(new)
         else:
             self._thinking.clear()
         self._thinking += [item for item in new if item.kind == "thinking" and self.tokens[item]]
@@ -132,7 +137,7 @@ class Sizing:
         tokens = self.tokens
         thinking = [item for item in new if item.kind == "thinking"]
         inputs = [item for item in new if item.kind not in _OUTPUT_KINDS]
-        step.predicted = expected = sum(tokens[item] for item in step.added)
+        step.predicted = expected = sum(tokens[item] for item in dict.fromkeys((*step.added, *new)))
         # Providers differ: some count thinking for good, some until the next prompt, some not at all.
         latest, earlier = sum(tokens[item] for item in thinking), 0.0
         if any(item.kind == "prompt" for item in inputs):
@@ -154,6 +159,13 @@ class Sizing:
             self._scale(inputs, measured / guess)
         elif expected > dropped and growth > 0:
             self._scale(new, min(growth / (expected - dropped), _PLAUSIBLE))
+
+    def _size_previewed(self, new: list[Item]) -> None:
+        """A result that was never sent whole has no report of its own, but its preview is a sample of it."""
+        for stub in new:
+            if stub.kind == "stub" and stub.call and stub.weight:
+                rate = self.tokens[stub] / stub.weight
+                self.written.update((item, rate * item.weight) for item in stub.call.results if item not in self.tokens)
 
     def _scale(self, items: list[Item], factor: float) -> None:
         for item in items:
