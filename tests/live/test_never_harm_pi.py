@@ -133,3 +133,9 @@ def test_eight_pis_at_once(pi, provider, ledger):
     wait_until_quiet(pi)
     assert [len(records(journal, "llm_usage")) for journal in journals(pi)] == [3] * 8
     assert ledger.json("usage")["totals"]["requests"] == 24
+
+
+def test_exit_waits_for_an_engine_that_says_late_that_it_is_being_set_up(pi):
+    fake_python(pi, f"""sleep 0.7; echo '{{"preparing": true}}'; sleep 3; exec {sys.executable} "$@" """)
+    assert "not answering" not in pi.run("Go").stderr
+    assert records(journals(pi)[0], "session_summary")

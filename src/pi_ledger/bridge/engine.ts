@@ -20,6 +20,9 @@ export type Push = {
   preparing?: boolean;
 };
 
+/** Milliseconds. A function is asked again when its time is up, since the engine may by then have said why it is slow. */
+export type Deadline = number | (() => number);
+
 /** Calls back with each line that is JSON. A wrapper around the child may print others. */
 export function onLines(stream: Readable, handle: (value: any) => void): void {
   let unfinished = "";
@@ -95,18 +98,27 @@ export class Engine {
   }
 
   /** Undefined when no answer came in time. The timer also keeps Pi from exiting while it waits. */
-  call<T>(message: Message, deadlineMs: number): Promise<T | undefined> {
+  call<T>(message: Message, deadline: Deadline): Promise<T | undefined> {
     const id = ++this.calls;
+    const allowedMs = typeof deadline === "number" ? () => deadline : deadline;
     return new Promise((resolve) => {
       const settle = (result: unknown) => {
         clearTimeout(timer);
         this.waiting.delete(id);
         resolve(result as T | undefined);
       };
-      const timer = setTimeout(() => {
-        this.stalled = true;
-        settle(undefined);
-      }, deadlineMs);
+      let grantedMs = 0;
+      let timer: NodeJS.Timeout | undefined;
+      const waitOrGiveUp = () => {
+        const moreMs = allowedMs() - grantedMs;
+        grantedMs += moreMs;
+        if (moreMs > 0) timer = setTimeout(waitOrGiveUp, moreMs);
+        else {
+          this.stalled = true;
+          settle(undefined);
+        }
+      };
+      waitOrGiveUp();
       this.waiting.set(id, settle);
       if (!this.send({ ...message, id })) settle(undefined);
     });

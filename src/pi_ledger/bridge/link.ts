@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ExtensionContext, getAgentDir, type SessionEntry, VERSION } from "@earendil-works/pi-coding-agent";
-import { Engine, type Message, type Push } from "./engine.ts";
+import { type Deadline, Engine, type Message, type Push } from "./engine.ts";
 import { PayloadDiff } from "./payload.ts";
 
 export const LINEAGE = "PI_LEDGER_SESSIONS";
@@ -168,9 +168,9 @@ export class Link {
     setImmediate(() => this.whileOpen(() => this.send()));
   }
 
-  async call<T>(message: Message, deadlineMs: number): Promise<T | undefined> {
+  async call<T>(message: Message, deadline: Deadline): Promise<T | undefined> {
     this.send();
-    return this.engine?.call<T>(message, deadlineMs);
+    return this.engine?.call<T>(message, deadline);
   }
 
   /** For calls that hold up a run: an engine that has missed one deadline does not get another. */
@@ -179,11 +179,8 @@ export class Link {
   }
 
   async close(reason: string): Promise<void> {
-    const deadline = this.preparing
-      ? SETUP_DEADLINE_MS
-      : this.sealing && !this.engine?.stalled
-        ? SEAL_DEADLINE_MS
-        : STOP_DEADLINE_MS;
+    const deadline = () =>
+      this.preparing ? SETUP_DEADLINE_MS : this.sealing && !this.engine?.stalled ? SEAL_DEADLINE_MS : STOP_DEADLINE_MS;
     const answer = await this.call({ t: "stop", reason, handlerMs: this.handlerMs }, deadline);
     if (answer === undefined) {
       if (this.engine?.alive)
