@@ -13,6 +13,7 @@ from proofline.verify import verify_bundle
 
 from pi_ledger.capture.redact import Redactor
 from pi_ledger.evidence.canonical import canonical, read_bundle
+from pi_ledger.evidence.leaks import leaks
 from pi_ledger.evidence.past import seal_past_runs
 from pi_ledger.evidence.signing import generate, sign
 from pi_ledger.evidence.verify import report_on
@@ -152,3 +153,9 @@ def test_past_runs_get_a_bundle_each(tmp_path, ledger, sessions):
     assert [(b["complete"], b["rebuilt"]) for b in bundles] == [(True, True), (True, True), (False, True)]
     assert [part["text"] for part in ledger.json("request", bundles[1]["path"], 1)["messages"]] == ["one", "Hi", "two"]
     assert "not captured" in ledger("replay", bundles[0]["path"], status=2).stderr
+
+
+def test_a_secret_is_found_wherever_requests_repeat_or_change_it():
+    plain, secret = {"text": "nothing to hide in here"}, {"text": "ghp_" + "a" * 30}
+    requests = [[plain], [plain, secret], [plain, secret], [secret]]
+    assert leaks(requests) == ["/1/1/text", "/2/1/text", "/3/0/text"]

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from datetime import datetime
 
 import pytest
 from planted import ALL_IN_ONE, API_KEY_FLAG, TRACES
@@ -248,3 +249,13 @@ def test_nested_tools_and_the_jq_recipes(pi, provider):
     assert nested.name == "bash" and nested.ended >= nested.started
     recipe = '[.[] | select(.recordType == "llm_usage") | .usage.cacheReadTokens] | add'
     assert int(subprocess.check_output(["jq", "-s", recipe, journal])) == provider.exchanges[1].billed.read
+
+
+def test_each_turn_ends_once_with_its_outcome(pi, provider):
+    provider.play([Reply(status=500), call("bash", command="sleep 0.3"), Reply("Done")])
+    pi.run("Go")
+    turns = records(journals(pi)[0], "turn")
+    assert [turn["phase"] for turn in turns] == ["start", "end"] * 3
+    assert [turn["outcome"] for turn in turns[1::2]] == ["error", "completed", "completed"]
+    start, end = (datetime.fromisoformat(turn["timestamp"]) for turn in turns[2:4])
+    assert (end - start).total_seconds() >= 0.3

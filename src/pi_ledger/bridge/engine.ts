@@ -93,7 +93,7 @@ export class Engine {
         stdin.uncork();
       });
     }
-    stdin.write(`${JSON.stringify({ ...message, at: Date.now() })}\n`);
+    stdin.write(`${JSON.stringify({ at: Date.now(), ...message })}\n`);
     return true;
   }
 

@@ -1,6 +1,7 @@
 /** Forwards chosen fields of Pi's events. Whole events would be several times the size of the payload. */
 import type { Bridge } from "./bridge.ts";
 import { modelForReplay } from "./evidence.ts";
+import type { Link } from "./link.ts";
 import { isObject } from "./payload.ts";
 
 const WARMING_OUTPUT_CAP = 16; // Pi asks for one token; some APIs raise that to their minimum
@@ -16,6 +17,7 @@ export function record(bridge: Bridge): void {
   let requestDue = false;
   let warmingDue = false;
   let firstTokenDue = false;
+  let turn: { index: number; outcome: string; at: number } | undefined;
 
   bridge.on("agent_start", (_, link, ctx) => {
     const { model } = ctx;
@@ -32,13 +34,25 @@ export function record(bridge: Bridge): void {
     running = requestDue = false;
     link.send({ t: "run", phase: "settled", aborted: event.aborted });
   });
+  // Pi rebuilds the whole context for each `turn_end` handler, so a turn is taken to end with its last message.
+  function endTurn(link: Link): void {
+    if (turn) link.send({ t: "turn", phase: "end", ...turn });
+    turn = undefined;
+  }
   bridge.on("turn_start", (event, link) => {
+    endTurn(link);
     requestDue = true;
+    turn = { index: event.turnIndex, outcome: "completed", at: Date.now() };
     link.send({ t: "turn", phase: "start", index: event.turnIndex });
   });
-  bridge.on("turn_end", (event, link) =>
-    link.send({ t: "turn", phase: "end", index: event.turnIndex, outcome: event.outcome }),
-  );
+  bridge.on("agent_end", (_, link) => endTurn(link));
+  bridge.on("message_end", ({ message }, link) => {
+    link.sendEntriesSoon();
+    if (!turn) return;
+    turn.at = Date.now();
+    if (message.role === "assistant" && ["error", "aborted"].includes(message.stopReason))
+      turn.outcome = message.stopReason;
+  });
 
   bridge.on("cache_warming_decision", () => {
     warmingDue = true;
@@ -61,7 +75,6 @@ export function record(bridge: Bridge): void {
     if (firstTokenDue) link.send({ t: "firsttoken" });
     firstTokenDue = false;
   });
-  bridge.on("message_end", (_, link) => link.sendEntriesSoon());
 
   bridge.on("tool_execution_start", (event, link) =>
     link.send({

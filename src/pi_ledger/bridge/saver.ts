@@ -1,7 +1,7 @@
 /** Asks the engine before each request whether to slim or compact, and carries out its answer. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { type ExtensionContext, getAgentDir, type TurnEndEvent } from "@earendil-works/pi-coding-agent";
 import type { Bridge } from "./bridge.ts";
 import { addCommand, type Outcome, runCommand, toolResult } from "./commands.ts";
 import { DELEGATE_TOOL, delegateTool, type Worker } from "./delegate.ts";
@@ -125,7 +125,15 @@ export function save(bridge: Bridge): void {
     if (!active(link) && !view.inForce) for (const name of [RESTORE_TOOL, DELEGATE_TOOL]) setTool(name, false);
   });
 
-  bridge.on("turn_end", (event, link, ctx) => {
+  // Pi rebuilds the whole context for each `turn_end` handler, so there is none until it has work to do.
+  let watchingTurns = false;
+  bridge.on("message_end", (_event, link) => {
+    if (watchingTurns || !(active(link) || view.inForce)) return;
+    watchingTurns = true;
+    bridge.on("turn_end", afterTurn);
+  });
+
+  function afterTurn(event: TurnEndEvent, link: Link, ctx: ExtensionContext) {
     if (event.outcome === "aborted" || !(active(link) || view.inForce)) return undefined;
     const failed = event.outcome === "error";
     return decide(link, ctx, event.toolResults.length ? "turn" : "end", failed).then(async (decision) => {
@@ -142,7 +150,7 @@ export function save(bridge: Bridge): void {
       view.hiddenTokens = 0;
       return { entries: [...event.entries, { type: "compaction", ...summary }] };
     });
-  });
+  }
 
   /** With no summary to be had, Pi must see the history's true size, so that its own limits hold. */
   function liftUncompacted(ctx: ExtensionContext): undefined {

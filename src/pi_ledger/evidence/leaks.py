@@ -1,7 +1,7 @@
 """The format's own test for secrets. It is blunter than our redactor, and a bundle must pass it all the same."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -36,26 +36,31 @@ def _pointer_part(name: str) -> str:
     return name.replace("~", "~0").replace("/", "~1")
 
 
-def _places(value: Any, text_counts: Callable[[str], bool], names_count: bool, depth: int = 0) -> Iterator[str]:
-    if depth > MAX_DEPTH:
-        raise RecursionError
-    for name, each in value.items() if isinstance(value, dict) else enumerate(value):
-        kind = type(each)
-        if names_count and isinstance(name, str) and _is_flagged_name(name) and each is not None and each != MASK:
-            yield f"/{_pointer_part(name)}"
-        elif kind is str:
-            if text_counts(each):
-                yield f"/{_pointer_part(str(name))}"
-        elif kind is dict or kind is list:
-            for below in _places(each, text_counts, names_count, depth + 1):
-                yield f"/{_pointer_part(str(name))}{below}"
+def _places(root: Any, text_counts: Callable[[str], bool], names_count: bool) -> list[str]:
+    """JSON Pointers. Each request repeats the last one's messages, and comparing them is quicker than walking them."""
+    found: list[str] = []
+    clean: dict[tuple[int, object], object] = {}
+
+    def walk(value: Any, path: tuple[object, ...]) -> None:
+        if len(path) > MAX_DEPTH:
+            raise RecursionError
+        for name, each in value.items() if isinstance(value, dict) else enumerate(value):
+            kind = type(each)
+            named = names_count and isinstance(name, str) and _is_flagged_name(name)
+            if (named and each is not None and each != MASK) or (kind is str and text_counts(each)):
+                found.append("".join(f"/{_pointer_part(str(part))}" for part in (*path, name)))
+            elif (kind is dict or kind is list) and clean.get((len(path), name)) != each:
+                before = len(found)
+                walk(each, (*path, name))
+                if len(found) == before:
+                    clean[len(path), name] = each
+
+    walk(root, ())
+    return found
 
 
 def leaks(bundle: Any) -> list[str]:
-    """JSON Pointers. A text that many requests repeat is searched once."""
-    return list(
-        _places(bundle, cache(lambda text: len(text) >= 15 and bool(_FLAGGED_TEXT.search(text.encode()))), True)
-    )
+    return _places(bundle, cache(lambda text: len(text) >= 15 and bool(_FLAGGED_TEXT.search(text.encode()))), True)
 
 
 def masked_places(value: Any) -> list[str]:
