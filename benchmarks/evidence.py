@@ -18,7 +18,7 @@ def inline(bundle):
 def run(scratch, _real):
     with Provider(keep_payloads=False, caching=False) as provider:
         work = Workload(scratch, provider)
-        times = interleaved(5, bare=work.timed("bare", 200, None), sealed=work.timed("first", 200, {"bundles": True}))
+        times = interleaved(9, bare=work.timed("bare", 200, None), sealed=work.timed("first", 200, {"bundles": True}))
         work.timed("second", 200, {"bundles": True})()
     first, second = (next((work.latest[name].project / ".proofline").iterdir()) for name in ("first", "second"))
     report("200 requests, sealed: wall time against bare Pi", times["sealed"] / times["bare"], "x", at_most=1.25)
@@ -29,7 +29,7 @@ def run(scratch, _real):
     for command, count in (("verify", 1), ("diff", 2)):
         files, check = {"bundle": [first, second][:count], "inline bundle": whole[:count]}, command == "verify"
         ours = {name: timed(LEDGER, command, *paths, check=check) for name, paths in files.items()}
-        times = interleaved(3, peer=timed(PROOFLINE, command, *whole[:count], check=check), **ours)
+        times = interleaved(5, peer=timed(PROOFLINE, command, *whole[:count], check=check), **ours)
         report(f"{command}: proofline, on the inline bundle", times["peer"], "s")
         for name in files:
             report(f"{command}: speed-up, ours on the {name}", times["peer"] / times[name], "x", at_least=5)

@@ -57,7 +57,7 @@ def run(scratch, _real):
     with Provider(keep_payloads=False, caching=False) as provider:
         work = Workload(scratch, provider)
         kinds = {"bare": None, "metrics": {}, "full": FULL}
-        times = interleaved(7, **{name: work.timed(name, 200, settings) for name, settings in kinds.items()})
+        times = interleaved(9, **{name: work.timed(name, 200, settings) for name, settings in kinds.items()})
         report("200 requests: bare Pi", times["bare"], "s")
         for name, journal_limit in (("metrics", 1), ("full", 2.5)):
             report(f"200 requests, {name}: wall time against bare Pi", times[name] / times["bare"], "x", at_most=1.15)

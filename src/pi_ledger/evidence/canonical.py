@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import math
+import mmap
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,14 @@ def around_steps(bundle: Json) -> tuple[bytes, bytes]:
     return before + b"," * (before != b"{") + b'"steps":[', b"]" + b"," * (after != b"}") + after
 
 
-def bundle_bytes(path: Path) -> bytes:
+def bundle_bytes(path: Path) -> memoryview:
     if path.stat().st_size > MAX_BUNDLE_BYTES or not path.is_file():
         raise LedgerError(f"{path} is not a bundle: it is no file, or is over the {MAX_BUNDLE_BYTES >> 20} MiB limit")
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if not path.stat().st_size:
+        raise LedgerError(f"{path} is not a bundle: it is empty")
+    with path.open("rb") as file:  # mapped, since copying an inline bundle takes a tenth of the time to verify it
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    return data[3:] if bytes(data[:3]) == codecs.BOM_UTF8 else data
 
 
 def refusal(path: Path, error: Exception) -> LedgerError:

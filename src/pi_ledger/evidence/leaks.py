@@ -36,35 +36,37 @@ def _pointer_part(name: str) -> str:
     return name.replace("~", "~0").replace("/", "~1")
 
 
-def _places(root: Any, text_counts: Callable[[str], bool], names_count: bool) -> list[str]:
-    """JSON Pointers. Each request repeats the last one's messages, and comparing them is quicker than walking them."""
-    found: list[str] = []
-    clean: dict[tuple[int, object], object] = {}
+class _Search:
+    """Each request repeats the last one's messages, and comparing them is quicker than walking them."""
 
-    def walk(value: Any, path: tuple[object, ...]) -> None:
-        if len(path) > MAX_DEPTH:
+    def __init__(self, text_counts: Callable[[str], bool], names_count: bool) -> None:
+        self._text_counts, self._names_count = text_counts, names_count
+        self._clean: dict[tuple[int, object], object] = {}
+
+    def pointers(self, value: Any, depth: int = 0) -> list[str]:
+        if depth > MAX_DEPTH:
             raise RecursionError
+        found = []
         for name, each in value.items() if isinstance(value, dict) else enumerate(value):
             kind = type(each)
-            named = names_count and isinstance(name, str) and _is_flagged_name(name)
-            if (named and each is not None and each != MASK) or (kind is str and text_counts(each)):
-                found.append("".join(f"/{_pointer_part(str(part))}" for part in (*path, name)))
-            elif (kind is dict or kind is list) and clean.get((len(path), name)) != each:
-                before = len(found)
-                walk(each, (*path, name))
-                if len(found) == before:
-                    clean[len(path), name] = each
-
-    walk(root, ())
-    return found
+            named = self._names_count and isinstance(name, str) and _is_flagged_name(name)
+            if (named and each is not None and each != MASK) or (kind is str and self._text_counts(each)):
+                found.append(f"/{_pointer_part(str(name))}")
+            elif (kind is dict or kind is list) and self._clean.get((depth, name)) != each:
+                if below := self.pointers(each, depth + 1):
+                    found += (f"/{_pointer_part(str(name))}{pointer}" for pointer in below)
+                else:
+                    self._clean[depth, name] = each
+        return found
 
 
 def leaks(bundle: Any) -> list[str]:
-    return _places(bundle, cache(lambda text: len(text) >= 15 and bool(_FLAGGED_TEXT.search(text.encode()))), True)
+    flagged = cache(lambda text: len(text) >= 15 and bool(_FLAGGED_TEXT.search(text.encode())))
+    return _Search(flagged, names_count=True).pointers(bundle)
 
 
 def masked_places(value: Any) -> list[str]:
-    return list(dict.fromkeys(map(_unflagged, _places(value, lambda text: MASK in text, False))))
+    return list(dict.fromkeys(map(_unflagged, _Search(lambda text: MASK in text, names_count=False).pointers(value))))
 
 
 def _unflagged(pointer: str) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -108,13 +107,11 @@ def _content_faults(bundle: Json) -> Iterator[str]:
         return
     before, after = around_steps(without(bundle, VOLATILE_FIELDS))
     digest, expected = hashlib.sha256(before), metadata_of(bundle).get("step_fingerprints")
-    with ThreadPoolExecutor(1) as hasher:  # every byte is hashed twice; one worker keeps the order
-        for index, step in enumerate(steps):
-            stable = without(step, VOLATILE_STEP_FIELDS)
-            faults = _step_faults(step, stable, expected is not None)
-            yield from (f"{_named(step, index)}: {fault}" for fault in faults)
-            for piece in (b"," * bool(index), canonical(stable)):
-                hasher.submit(digest.update, piece)
+    for index, step in enumerate(steps):
+        stable = without(step, VOLATILE_STEP_FIELDS)
+        yield from (f"{_named(step, index)}: {fault}" for fault in _step_faults(step, stable, expected is not None))
+        digest.update(b"," * bool(index))
+        digest.update(canonical(stable))
     digest.update(after)
     matches = digest.hexdigest() == bundle.get("bundle_digest")
     if isinstance(expected, list):
